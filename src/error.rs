@@ -1,0 +1,149 @@
+//! Everything that can go wrong, by cause.
+
+/// The result of any fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused. A refused `execute` leaves C untouched.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An entry of A is NaN, infinite or too large for the handle's type.
+    #[error("A[{row}, {column}] is {value:e}, which is not finite in {precision} (indices count from 0)")]
+    NonFiniteEntry {
+        /// The entry's row, from 0.
+        row: usize,
+        /// The entry's column, from 0.
+        column: usize,
+        /// The value given.
+        value: f64,
+        /// The type it has to fit.
+        precision: crate::scalar::Precision,
+    },
+
+    /// alpha or beta is NaN or infinite.
+    #[error("{name} is {value}, but must be finite")]
+    NonFiniteScalar {
+        /// `"alpha"` or `"beta"`.
+        name: &'static str,
+        /// The value given.
+        value: f64,
+    },
+
+    /// A slice ends before the matrix in it does.
+    #[error("{what} needs {needed} elements, but the slice has {found}")]
+    ShortSlice {
+        /// The matrix concerned.
+        what: &'static str,
+        /// Elements from the first entry to the last.
+        needed: usize,
+        /// The slice's length.
+        found: usize,
+    },
+
+    /// A matrix has the wrong number of rows or columns.
+    #[error("{what} is {}×{}, but must be {}×{}", found.0, found.1, expected.0, expected.1)]
+    Shape {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The rows and columns needed.
+        expected: (usize, usize),
+        /// The rows and columns given.
+        found: (usize, usize),
+    },
+
+    /// A leading dimension is so small that rows (or columns) would overlap.
+    #[error("the leading dimension of {what} is {found}, but must be at least {least}")]
+    LeadingDimension {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The length of one row (or column).
+        least: usize,
+        /// The leading dimension given.
+        found: usize,
+    },
+
+    /// A view is not stored the way the handle was compiled for.
+    #[error("{what} is {found}, but the handle was created for {expected}; Layout::any accepts every layout")]
+    LayoutMismatch {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The handle's storage order and leading dimension.
+        expected: String,
+        /// The view's.
+        found: String,
+    },
+
+    /// An entry lies outside its matrix.
+    #[error("entry ({row}, {column}) is outside a {}×{} matrix (indices count from 0)", shape.0, shape.1)]
+    EntryOutOfBounds {
+        /// The entry's row, from 0.
+        row: usize,
+        /// The entry's column, from 0.
+        column: usize,
+        /// The matrix's rows and columns.
+        shape: (usize, usize),
+    },
+
+    /// A size is past one of the library's limits.
+    #[error("{what} is {found}, above the limit of {limit}")]
+    TooLarge {
+        /// The size concerned.
+        what: &'static str,
+        /// The size given.
+        found: u128,
+        /// The largest allowed.
+        limit: u128,
+    },
+
+    /// The system refused memory.
+    #[error("could not allocate {bytes} bytes for {what}")]
+    OutOfMemory {
+        /// What the memory was for.
+        what: &'static str,
+        /// The size of the request.
+        bytes: usize,
+    },
+
+    /// The requested instruction set is not available here.
+    #[error("this CPU or operating system does not support the {0} target")]
+    UnsupportedTarget(crate::target::Target),
+
+    /// A named setting has a value that means nothing.
+    #[error("{name} is {value:?}, but must be {expected}")]
+    Setting {
+        /// The option or environment variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// The values it may take.
+        expected: &'static str,
+    },
+
+    /// A plan is malformed, or cannot run this product.
+    #[error("invalid plan: {0}")]
+    InvalidPlan(String),
+
+    /// New values were given to a handle that cannot take them.
+    #[error("cannot replace A's values: {0}")]
+    Update(&'static str),
+}
+
+/// Refuses a size above its limit.
+pub(crate) fn within_limit(what: &'static str, found: usize, limit: usize) -> Result<()> {
+    if found <= limit { Ok(()) } else { Err(Error::TooLarge { what, found: found as u128, limit: limit as u128 }) }
+}
+
+/// An empty vector with room for `capacity` items, for sizes that follow the user's input.
+pub(crate) fn try_with_capacity<T>(what: &'static str, capacity: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    let bytes = capacity.saturating_mul(size_of::<T>());
+    items.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
+    Ok(items)
+}
+
+/// `vec![value; len]` that reports refused memory.
+pub(crate) fn try_filled<T: Clone>(what: &'static str, value: T, len: usize) -> Result<Vec<T>> {
+    let mut items = try_with_capacity(what, len)?;
+    items.resize(len, value);
+    Ok(items)
+}

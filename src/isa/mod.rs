@@ -1,0 +1,1 @@
+//! Back ends: each describes its registers and encodes the IR.
