@@ -21,6 +21,10 @@ impl Gpr {
     pub fn at(self, offset: i32) -> Address {
         Address { base: self, index: None, offset }
     }
+
+    pub fn indexed(self, index: Self) -> Address {
+        Address { base: self, index: Some(index), offset: 0 }
+    }
 }
 
 /// `base + index + offset`, in bytes, with no alignment promised.
@@ -39,6 +43,13 @@ pub(crate) struct Span {
     /// Memory is touched only in the lanes chosen by [`Inst::SetMask`]; the others read as zero.
     /// Needs [`Machine::masks`] and at least 16 bytes.
     pub masked: bool,
+}
+
+impl Span {
+    /// Whether a store of this span may bypass the cache.
+    pub fn can_stream(self) -> bool {
+        !self.masked && self.bytes >= 16
+    }
 }
 
 /// A source of an arithmetic instruction. At most one source of an instruction is not a `Reg`.
@@ -201,4 +212,11 @@ pub(crate) struct Machine {
     pub broadcast_operands: bool,
     pub lane_operands: bool,
     pub flexible_fma: bool,
+}
+
+impl Machine {
+    /// Whether arithmetic on this span may take an [`Operand::Memory`].
+    pub fn folds(&self, span: Span, precision: Precision) -> bool {
+        self.memory_operands && !span.masked && (span.bytes >= 16 || usize::from(span.bytes) == precision.bytes())
+    }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use sprs::{CsMatViewI, SpIndex};
 
 use crate::error::{Error, Result};
-use crate::scalar::Scalar;
+use crate::scalar::{Precision, Scalar};
 use crate::view::MatRef;
 pub(crate) use csr::Csr;
 
@@ -104,5 +104,15 @@ impl Operator {
     /// [`then`](Self::then) was used.
     pub fn factors(&self) -> impl ExactSizeIterator<Item = CsMatViewI<'_, f64, u32>> + Clone {
         self.factors.iter().map(|factor| factor.view())
+    }
+
+    /// Refuses entries that overflow the type.
+    pub(crate) fn check_range(&self, precision: Precision) -> Result<()> {
+        let overflows = |value: f64| !precision.round(value).is_finite();
+        let factor = self.factors.iter().find(|factor| factor.data().iter().any(|&value| overflows(value)));
+        match factor.and_then(|factor| csr::entries(factor).find(|entry| overflows(entry.2))) {
+            Some((row, column, value)) => Err(Error::NonFiniteEntry { row, column, value, precision }),
+            None => Ok(()),
+        }
     }
 }

@@ -1,0 +1,89 @@
+//! Micro-kernels that walk a [table](super::table) of tiles.
+
+use std::mem::offset_of;
+
+use super::gemm::Tile;
+use super::table::Shape;
+use super::{Emitter, Strip};
+use crate::ir::{Gpr, Inst};
+
+/// The fourth argument of a micro-kernel. The first three are the table's values, the sources and the destination.
+#[repr(C)]
+pub(crate) struct Args {
+    pub indices: *const u32,
+    /// At least one.
+    pub tiles: usize,
+    /// Bytes between rows.
+    pub source_stride: usize,
+    pub destination_stride: usize,
+    /// Lanes in the strip's masked vector.
+    pub masked_lanes: usize,
+    /// Points at beta.
+    pub beta: *const u8,
+}
+
+const VALUES: Gpr = Gpr(0);
+const SOURCE: Gpr = Gpr(1);
+const DESTINATION: Gpr = Gpr(2);
+const ARGS: Gpr = Gpr(3);
+const INDICES: Gpr = Gpr(4);
+const ROW: Gpr = Gpr(5);
+const STEPS: Gpr = Gpr(6);
+const SOURCE_STRIDE: Gpr = Gpr(7);
+const DESTINATION_STRIDE: Gpr = Gpr(8);
+const TILES: Gpr = Gpr(9);
+const HEADER: Gpr = Gpr(10);
+/// The arguments are all read by the time that beta is.
+const BETA: Gpr = ARGS;
+
+/// Emits the micro-kernel for tiles of one shape on one strip of columns.
+pub(crate) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool) {
+    let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
+    argument(INDICES, offset_of!(Args, indices));
+    argument(TILES, offset_of!(Args, tiles));
+    argument(SOURCE_STRIDE, offset_of!(Args, source_stride));
+    argument(DESTINATION_STRIDE, offset_of!(Args, destination_stride));
+    argument(ROW, offset_of!(Args, masked_lanes));
+    argument(BETA, offset_of!(Args, beta));
+    if strip.is_masked() {
+        out.push(Inst::SetMask { lanes: ROW });
+    }
+
+    let row_address = |out: &mut Emitter<'_>, base: Gpr, stride, index| {
+        out.push(Inst::LoadIndex { dst: ROW, src: index });
+        out.push(Inst::Multiply { dst: ROW, src: stride });
+        let address = base.indexed(ROW);
+        if strip.spans.len() == 1 {
+            return address;
+        }
+        out.push(Inst::Offset { dst: ROW, src: address });
+        ROW.at(0)
+    };
+    let destination =
+        |out: &mut Emitter<'_>, row| row_address(out, DESTINATION, DESTINATION_STRIDE, HEADER.at(4 + 4 * row as i32));
+    let tile = Tile { rows: shape.rows.into(), strip };
+    let (rows, element) = (i32::from(shape.rows), out.precision.bytes() as i32);
+
+    let next_tile = out.here();
+    out.push(Inst::Offset { dst: HEADER, src: INDICES.at(0) });
+    out.push(Inst::LoadIndex { dst: STEPS, src: INDICES.at(0) });
+    out.push(Inst::Offset { dst: INDICES, src: INDICES.at(4 + 4 * rows) });
+    tile.begin(out, shape.start, BETA.at(0), destination);
+    if !shape.is_empty {
+        let next_step = out.here();
+        if shape.shares_sources {
+            let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));
+            tile.update_all(out, VALUES.at(0), element, b);
+        } else {
+            for row in 0..rows {
+                let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(4 * row));
+                tile.update_row(out, row as usize, VALUES.at(element * row), b);
+            }
+        }
+        out.push(Inst::Offset { dst: INDICES, src: INDICES.at(if shape.shares_sources { 4 } else { 4 * rows }) });
+        out.push(Inst::Offset { dst: VALUES, src: VALUES.at(element * rows) });
+        out.push(Inst::Repeat { counter: STEPS, target: next_step });
+    }
+    tile.end(out, streaming, destination);
+    out.push(Inst::Repeat { counter: TILES, target: next_tile });
+}

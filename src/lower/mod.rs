@@ -1,0 +1,52 @@
+//! Turns a program and a plan into kernel IR, the same way for every instruction set.
+
+mod constants;
+mod gemm;
+pub(crate) mod looped;
+pub(crate) mod sparse;
+mod strips;
+pub(crate) mod table;
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ArenaVec;
+
+use crate::ir::{Function, Inst, Label, Machine};
+use crate::scalar::Precision;
+pub(crate) use constants::{CacheLine, Constants};
+pub(crate) use strips::{Columns, Strip, strips};
+
+/// Collects one function's instructions in an arena.
+pub(crate) struct Emitter<'a> {
+    pub machine: Machine,
+    pub precision: Precision,
+    body: ArenaVec<'a, Inst>,
+    labels: u32,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(arena: &'a Bump, machine: Machine, precision: Precision, expected_instructions: usize) -> Self {
+        Self { machine, precision, body: ArenaVec::with_capacity_in(expected_instructions, arena), labels: 0 }
+    }
+
+    #[inline]
+    pub fn push(&mut self, inst: Inst) {
+        self.body.push(inst);
+    }
+
+    /// A label to be placed later.
+    pub fn label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
+    /// A label at the next instruction.
+    pub fn here(&mut self) -> Label {
+        let label = self.label();
+        self.push(Inst::Label(label));
+        label
+    }
+
+    pub fn finish(self, frame_bytes: u32) -> Function<'a> {
+        Function { precision: self.precision, body: self.body.into_bump_slice(), labels: self.labels, frame_bytes }
+    }
+}

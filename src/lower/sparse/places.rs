@@ -1,0 +1,109 @@
+//! Where a sparse kernel finds things: its integer registers, and the addresses of rows and constants.
+
+use super::select::Matrix;
+use super::{Geometry, Stride};
+use crate::ir::{Address, Gpr, Hint, Inst, Machine, Span, Vreg};
+use crate::lower::Strip;
+use crate::plan::{Plan, Prefetch, Stores};
+use crate::scalar::Precision;
+
+pub(super) const CONSTANTS: Gpr = Gpr(0);
+pub(super) const B: Gpr = Gpr(1);
+pub(super) const C: Gpr = Gpr(2);
+pub(super) const ARGS: Gpr = Gpr(3);
+pub(super) const COUNTER: Gpr = Gpr(4);
+pub(super) const CARRIED: Gpr = Gpr(5);
+pub(super) const NEXT_B: Gpr = Gpr(6);
+pub(super) const NEXT_C: Gpr = Gpr(7);
+/// A kernel with strides in registers does not prefetch the next panel.
+pub(super) const B_STRIDE: Gpr = NEXT_B;
+pub(super) const C_STRIDE: Gpr = NEXT_C;
+const FIRST_ROW_OFFSET: u8 = 8;
+const ROW_OFFSETS: usize = (Gpr::COUNT - FIRST_ROW_OFFSET) as usize;
+
+pub(super) const LINE: usize = 64;
+/// Far enough to cover a miss in the second-level cache, near enough to stay in the first.
+const AHEAD: i32 = 256;
+
+pub(super) struct Places<'a> {
+    pub machine: Machine,
+    pub precision: Precision,
+    plan: &'a Plan,
+    geometry: &'a Geometry,
+    /// Copies of each constant in a row, which make it a whole vector in memory.
+    pub replicas: usize,
+    /// Bytes between the carried values of one vector and those of the next.
+    pub carried_step: usize,
+    vector_offsets: Vec<i32>,
+    /// The rows whose offsets are in registers, the most recently used last.
+    offsets: Vec<(Matrix, u32, Gpr)>,
+    prefetched: rustc_hash::FxHashSet<(bool, u32, i32)>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(machine: Machine, precision: Precision, plan: &'a Plan, geometry: &'a Geometry, replicas: usize, carried_step: usize) -> Self {
+        let (vector_offsets, offsets, prefetched) = Default::default();
+        Self { machine, precision, plan, geometry, replicas, carried_step, vector_offsets, offsets, prefetched }
+    }
+
+    /// Starts on the straight-line code of one strip.
+    pub fn begin(&mut self, strip: &Strip) {
+        self.vector_offsets = strip.vectors().map(|(_, offset)| offset).collect();
+        self.offsets.clear();
+        self.prefetched.clear();
+    }
+
+    pub fn streams(&self, matrix: Matrix) -> bool {
+        matrix == Matrix::C && self.plan.stores == Stores::NonTemporal
+    }
+
+    pub fn load_constant(&self, index: u32, span: Span, dst: Vreg) -> Inst {
+        let src = CONSTANTS.at((index as usize * self.replicas * self.precision.bytes()) as i32);
+        match (self.machine.lane_operands, self.replicas) {
+            (true, _) => Inst::Load { span: Span { bytes: self.machine.vector_bytes, masked: false }, dst, src },
+            (false, 1) => Inst::Broadcast { span, dst, src },
+            (false, _) => Inst::Load { span, dst, src },
+        }
+    }
+
+    /// The address of one vector of a row. Any instructions that it takes are added to `body`.
+    pub fn row(&mut self, matrix: Matrix, row: u32, vector: usize, is_store: bool, body: &mut Vec<Option<Inst>>) -> Address {
+        let (base, stride, stride_register) = match matrix {
+            Matrix::B => (B, self.geometry.b_stride, B_STRIDE),
+            Matrix::C => (C, self.geometry.c_stride, C_STRIDE),
+            Matrix::Carried => {
+                let offset = vector * self.carried_step + row as usize * self.plan.vector_bytes(&self.machine);
+                return CARRIED.at(offset as i32);
+            }
+        };
+        let offset = self.vector_offsets[vector];
+        let address = match stride {
+            Stride::Fixed(bytes) => base.at((row as usize * bytes) as i32 + offset),
+            Stride::Any if row == 0 => base.at(offset),
+            Stride::Any => Address { offset, ..base.indexed(self.row_offset(matrix, row, stride_register, body)) },
+        };
+        if self.plan.prefetch == Prefetch::Ahead
+            && !(is_store && self.streams(matrix))
+            && self.prefetched.insert((matrix == Matrix::C, row, offset / LINE as i32))
+        {
+            let ahead = AHEAD.max(self.vector_offsets.len() as i32 * self.plan.vector_bytes(&self.machine) as i32);
+            let hint = if matrix == Matrix::C { Hint::Write } else { Hint::Read };
+            body.push(Some(Inst::Prefetch { hint, at: Address { offset: address.offset + ahead, ..address } }));
+        }
+        address
+    }
+
+    fn row_offset(&mut self, matrix: Matrix, row: u32, stride: Gpr, body: &mut Vec<Option<Inst>>) -> Gpr {
+        let register = match self.offsets.iter().position(|known| (known.0, known.1) == (matrix, row)) {
+            Some(known) => self.offsets.remove(known).2,
+            None => {
+                let unused = Gpr(FIRST_ROW_OFFSET + self.offsets.len() as u8);
+                let dst = if self.offsets.len() < ROW_OFFSETS { unused } else { self.offsets.remove(0).2 };
+                body.push(Some(Inst::Scale { dst, src: stride, factor: row as i32 }));
+                dst
+            }
+        };
+        self.offsets.push((matrix, row, register));
+        register
+    }
+}

@@ -1,0 +1,75 @@
+//! Spreads the prefetches for the next panel evenly over the work on this one.
+
+use std::ops::Range;
+
+use super::places::{LINE, NEXT_B, NEXT_C};
+use super::{Geometry, Stride};
+use crate::ir::{Gpr, Hint, Inst};
+use crate::lower::Columns;
+use crate::plan::{Plan, Prefetch, Stores};
+use crate::program::Program;
+
+struct Stream {
+    pointer: Gpr,
+    hint: Hint,
+    rows: usize,
+    stride: usize,
+}
+
+/// The matrices to prefetch, if any.
+pub(super) struct NextPanel {
+    streams: Vec<Stream>,
+    row_bytes: usize,
+}
+
+/// One loop's share of the prefetches.
+#[derive(Default)]
+pub(super) struct Share {
+    /// To be spread over the loop's body.
+    pub prefetches: Vec<Inst>,
+    pub after_each_turn: Vec<Inst>,
+    pub after_loop: Vec<Inst>,
+}
+
+impl NextPanel {
+    pub fn new(program: &Program, plan: &Plan, geometry: &Geometry) -> Option<Self> {
+        let (Prefetch::NextPanel, Columns::Fixed(columns), Stride::Fixed(b_stride), Stride::Fixed(c_stride)) =
+            (plan.prefetch, geometry.columns, geometry.b_stride, geometry.c_stride)
+        else {
+            return None;
+        };
+        let mut streams = vec![Stream { pointer: NEXT_B, hint: Hint::Later, rows: program.inputs, stride: b_stride }];
+        if plan.stores == Stores::Cached || program.beta != 0.0 {
+            streams.push(Stream { pointer: NEXT_C, hint: Hint::Later, rows: program.outputs, stride: c_stride });
+        }
+        Some(Self { streams, row_bytes: columns * program.precision.bytes() })
+    }
+
+    /// For a loop of `turns` that does the operations `work` out of `total`.
+    pub fn share(&self, work: Range<usize>, total: usize, turns: usize) -> Share {
+        let mut share = Share::default();
+        let mut lists = Vec::new();
+        for &Stream { pointer, hint, rows, stride } in &self.streams {
+            let part = |items: usize| work.start * items / total..work.end * items / total;
+            let (offsets, step): (Vec<usize>, usize) = if stride < self.row_bytes + LINE {
+                let lines = part((rows * stride).div_ceil(LINE));
+                let each = lines.len().div_ceil(turns);
+                (lines.take(each).map(|line| line * LINE).collect(), each * LINE)
+            } else {
+                let each = self.row_bytes.div_ceil(LINE).div_ceil(turns);
+                (part(rows).flat_map(|row| (0..each).map(move |line| row * stride + line * LINE)).collect(), each * LINE)
+            };
+            let count = offsets.len();
+            lists.extend(offsets.into_iter().enumerate().map(|(index, offset)| {
+                ((index << 20) / count, Inst::Prefetch { hint, at: pointer.at(offset as i32) })
+            }));
+            if turns > 1 {
+                share.after_each_turn.push(Inst::Offset { dst: pointer, src: pointer.at(step as i32) });
+                share.after_loop.push(Inst::Offset { dst: pointer, src: pointer.at(-((step * turns) as i32)) });
+            }
+        }
+        lists.sort_by_key(|entry| entry.0);
+        share.prefetches = lists.into_iter().map(|entry| entry.1).collect();
+        share
+    }
+}

@@ -1,0 +1,48 @@
+//! Operation counts, and the cost model that chooses among programs.
+
+use std::fmt;
+
+use super::Program;
+
+/// An addition's cost in products. Many cores have adders beside their multipliers, so it is less than one.
+/// It is the same on every machine, because the program must be.
+pub(crate) const ADDITION_COST: f64 = 0.5;
+
+/// The arithmetic done for each column of C.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Operations {
+    /// Multiplications, fused with an addition or not.
+    pub products: usize,
+    /// Additions and subtractions on their own.
+    pub additions: usize,
+}
+
+impl Operations {
+    pub(crate) fn cost(self) -> f64 {
+        self.products as f64 + ADDITION_COST * self.additions as f64
+    }
+
+    pub(crate) fn total(self) -> usize {
+        self.products + self.additions
+    }
+}
+
+impl fmt::Display for Operations {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} products + {} additions", self.products, self.additions)
+    }
+}
+
+impl Program {
+    pub fn operations(&self) -> Operations {
+        let mut count = Operations::default();
+        for sum in self.sums() {
+            let units = if self.variable { 0 } else { sum.terms().filter(|term| term.is_unit()).count() };
+            let starts_free = units > 0 && !self.reads_c(&sum) && sum.coefficients[0].abs() == 1.0;
+            count.products += sum.sources.len() - units + usize::from(self.reads_c(&sum) && self.beta.abs() != 1.0);
+            count.additions += units - usize::from(starts_free);
+        }
+        count
+    }
+}

@@ -1,0 +1,198 @@
+//! The arithmetic of a product: which sums are formed, and in which order. No plan changes it.
+
+mod accuracy;
+mod cost;
+mod interpret;
+
+use crate::error::{Error, Result, try_with_capacity, within_limit};
+use crate::operator::Operator;
+use crate::scalar::Precision;
+pub(crate) use accuracy::{Checker, Verdict, amplification_limit};
+pub(crate) use cost::ADDITION_COST;
+pub use cost::Operations;
+pub(crate) use interpret::interpret;
+
+/// A row of B if below [`Program::inputs`]; otherwise the result of sum `value - inputs`.
+pub(crate) type Value = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Term {
+    pub source: Value,
+    pub coefficient: f64,
+}
+
+impl Term {
+    /// Whether the term is a plain addition or subtraction.
+    pub fn is_unit(&self) -> bool {
+        self.coefficient.abs() == 1.0
+    }
+}
+
+/// One sum. It starts from beta·C if it is a row of C, else from zero, and takes in each term with one rounding.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sum<'a> {
+    /// The row of C that it becomes. Other sums are temporaries, and only those are sources of later sums.
+    pub row: Option<u32>,
+    pub sources: &'a [Value],
+    pub coefficients: &'a [f64],
+    /// The position of its first term among all terms of the program.
+    pub first_term: usize,
+}
+
+impl Sum<'_> {
+    pub fn terms(&self) -> impl ExactSizeIterator<Item = Term> + Clone {
+        self.sources.iter().zip(self.coefficients).map(|(&source, &coefficient)| Term { source, coefficient })
+    }
+}
+
+/// A list of sums, each over rows of B and earlier temporaries, with exactly one for each row of C.
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub precision: Precision,
+    pub inputs: usize,
+    pub outputs: usize,
+    pub beta: f64,
+    /// Coefficients may be replaced later, so kernels assume nothing about them.
+    pub variable: bool,
+    starts: Vec<u32>,
+    rows: Vec<u32>,
+    sources: Vec<Value>,
+    coefficients: Vec<f64>,
+}
+
+const TEMPORARY: u32 = u32::MAX;
+
+/// The scalars of C = alpha·A·B + beta·C, and the type that it is computed in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Scaling {
+    pub precision: Precision,
+    pub alpha: f64,
+    pub beta: f64,
+}
+
+impl Scaling {
+    /// alpha·value as a coefficient, unless that leaves the type's normal range although the value itself fits.
+    pub fn fold(&self, value: f64) -> Option<f64> {
+        let product = self.precision.round(self.alpha * value);
+        let is_normal = if self.precision == Precision::F32 { (product as f32).is_normal() } else { product.is_normal() };
+        (is_normal || value == 0.0 || self.alpha.abs() == 1.0).then_some(product)
+    }
+}
+
+impl Program {
+    /// A program with no sums yet, for the same product as `self`.
+    pub fn emptied(&self) -> Self {
+        Self { starts: vec![0], rows: Vec::new(), sources: Vec::new(), coefficients: Vec::new(), ..*self }
+    }
+
+    /// A itself: each factor's rows summed in column order. A variable program keeps stored zeros.
+    pub fn plain(a: &Operator, scaling: Scaling, variable: bool) -> Result<Self> {
+        let Scaling { precision, alpha, beta } = scaling;
+        let (outputs, inputs) = a.shape();
+        a.check_range(precision)?;
+        within_limit("the number of entries in all factors", a.stored_entries(), Operator::MAX_ENTRIES)?;
+        let rows: usize = a.factors().map(|factor| factor.rows()).sum();
+        within_limit("the number of rows in all factors", rows, 4 * Operator::MAX_DIMENSION)?;
+
+        let folds = a.factors().last().is_some_and(|last| last.data().iter().all(|&v| scaling.fold(v).is_some()));
+        if variable && !folds && alpha != 0.0 {
+            return Err(Error::Update("alpha times one of the values is outside the type's normal range"));
+        }
+        let spare = if folds { 0 } else { outputs };
+        let mut program = Self {
+            precision,
+            inputs,
+            outputs,
+            beta,
+            variable,
+            starts: try_with_capacity("the program", rows + spare + 1)?,
+            rows: try_with_capacity("the program", rows + spare)?,
+            sources: try_with_capacity("the program", a.stored_entries() + spare)?,
+            coefficients: try_with_capacity("the program", a.stored_entries() + spare)?,
+        };
+        program.starts.push(0);
+        if alpha == 0.0 {
+            (0..outputs as u32).for_each(|row| _ = program.push(Some(row), []));
+            return Ok(program);
+        }
+
+        let mut first_source = 0;
+        for (index, factor) in a.factors().enumerate() {
+            let is_result = folds && index + 1 == a.factors().len();
+            let scale = if is_result { alpha } else { 1.0 };
+            let first_value = program.values() as Value;
+            for (row, entries) in factor.outer_iterator().enumerate() {
+                let terms = entries.iter().filter(|(_, value)| variable || **value != 0.0).map(|(column, value)| Term {
+                    source: first_source + column as Value,
+                    coefficient: precision.round(scale * value),
+                });
+                program.push(is_result.then_some(row as u32), terms);
+            }
+            first_source = first_value;
+        }
+        for row in 0..spare as u32 {
+            program.push(Some(row), [Term { source: first_source + row, coefficient: alpha }]);
+        }
+        Ok(program)
+    }
+
+    pub fn push(&mut self, row: Option<u32>, terms: impl IntoIterator<Item = Term>) -> Value {
+        for term in terms {
+            self.sources.push(term.source);
+            self.coefficients.push(term.coefficient);
+        }
+        self.starts.push(self.sources.len() as u32);
+        self.rows.push(row.unwrap_or(TEMPORARY));
+        self.values() as Value - 1
+    }
+
+    /// The number of sums.
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The number of rows of B and sums together.
+    pub fn values(&self) -> usize {
+        self.inputs + self.len()
+    }
+
+    pub fn temporaries(&self) -> usize {
+        self.len() - self.outputs
+    }
+
+    /// Every term's coefficient, sum by sum.
+    pub fn coefficients(&self) -> &[f64] {
+        &self.coefficients
+    }
+
+    #[inline]
+    pub fn sum(&self, index: usize) -> Sum<'_> {
+        let terms = self.starts[index] as usize..self.starts[index + 1] as usize;
+        Sum {
+            row: Some(self.rows[index]).filter(|&row| row != TEMPORARY),
+            first_term: terms.start,
+            sources: &self.sources[terms.clone()],
+            coefficients: &self.coefficients[terms],
+        }
+    }
+
+    pub fn sums(&self) -> impl DoubleEndedIterator<Item = Sum<'_>> + ExactSizeIterator {
+        (0..self.len()).map(|index| self.sum(index))
+    }
+
+    /// The index of the sum that computes a value; `None` for a row of B.
+    #[inline]
+    pub fn producer(&self, value: Value) -> Option<usize> {
+        (value as usize).checked_sub(self.inputs)
+    }
+
+    /// Whether a sum starts from what C holds.
+    pub fn reads_c(&self, sum: &Sum<'_>) -> bool {
+        sum.row.is_some() && self.beta != 0.0
+    }
+
+    /// Whether a sum leaves its row of C as it is.
+    pub fn is_idle(&self, sum: &Sum<'_>) -> bool {
+        sum.row.is_some() && sum.sources.is_empty() && self.beta == 1.0
+    }
+}
