@@ -1,1 +1,3 @@
 //! Running kernels.
+
+pub(crate) mod memory;
