@@ -1,1 +1,51 @@
-//! Back ends: each describes its registers and encodes the IR.
+//! Back ends: each describes its registers and encodes the IR. Every one of them runs on every host.
+
+// `dynasm!` wraps every register number in `into()`.
+#![allow(clippy::useless_conversion)]
+
+mod usage;
+mod x86;
+
+use crate::ir::{Function, Machine};
+use crate::target::Target;
+
+/// The distance between stack probes: the smallest guard page of any supported system.
+const PAGE_BYTES: u32 = 4096;
+/// The alignment that the IR promises for [`crate::ir::Gpr::FRAME`].
+const FRAME_ALIGNMENT: u32 = 64;
+
+/// A calling convention of x86-64. AArch64 kernels suit every system alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Abi {
+    SystemV,
+    Windows,
+}
+
+impl Abi {
+    /// What `extern "C"` means on this host.
+    pub const HOST: Self = if cfg!(windows) { Self::Windows } else { Self::SystemV };
+}
+
+/// What lowering may use on `target`, or `None` if the target generates no code.
+pub(crate) fn machine(target: Target) -> Option<Machine> {
+    match target {
+        Target::Portable => None,
+        Target::Avx2 => Some(x86::AVX2),
+        Target::Avx512 => Some(x86::AVX512),
+        Target::Neon => None,
+    }
+}
+
+/// Position-independent machine code with its entry at byte 0.
+///
+/// # Panics
+///
+/// If `target` has no [`machine`], or `function` jumps to a label that it never places.
+pub(crate) fn encode(function: &Function, target: Target, abi: Abi) -> Vec<u8> {
+    debug_assert!(function.frame_bytes <= Function::MAX_FRAME_BYTES);
+    match target {
+        Target::Portable => panic!("the portable target has no machine code"),
+        Target::Avx2 | Target::Avx512 => x86::encode(function, target == Target::Avx512, abi),
+        Target::Neon => unimplemented!(),
+    }
+}
