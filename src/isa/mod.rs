@@ -3,6 +3,7 @@
 // `dynasm!` wraps every register number in `into()`.
 #![allow(clippy::useless_conversion)]
 
+mod neon;
 mod usage;
 mod x86;
 
@@ -32,7 +33,7 @@ pub(crate) fn machine(target: Target) -> Option<Machine> {
         Target::Portable => None,
         Target::Avx2 => Some(x86::AVX2),
         Target::Avx512 => Some(x86::AVX512),
-        Target::Neon => None,
+        Target::Neon => Some(neon::MACHINE),
     }
 }
 
@@ -46,6 +47,6 @@ pub(crate) fn encode(function: &Function, target: Target, abi: Abi) -> Vec<u8> {
     match target {
         Target::Portable => panic!("the portable target has no machine code"),
         Target::Avx2 | Target::Avx512 => x86::encode(function, target == Target::Avx512, abi),
-        Target::Neon => unimplemented!(),
+        Target::Neon => neon::encode(function),
     }
 }

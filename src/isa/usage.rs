@@ -23,6 +23,7 @@ impl Usage {
         let labels = vec![LabelState::Ahead; function.labels as usize];
         let mut usage = Self { gprs: 0, vregs: 0, wide_vregs: 0, sets_mask: false, labels };
         for inst in function.body {
+            usage.gprs |= written_gpr(inst).map_or(0, |gpr| 1 << gpr.0);
             match *inst {
                 Inst::Load { span, dst, .. }
                 | Inst::Broadcast { span, dst, .. }
@@ -32,20 +33,12 @@ impl Usage {
                     usage.wide_vregs |= u32::from(span.bytes > 16) << dst.0;
                 }
                 Inst::Zero { dst } => usage.vregs |= 1 << dst.0,
-                Inst::Set { dst, .. }
-                | Inst::Offset { dst, .. }
-                | Inst::Scale { dst, .. }
-                | Inst::Multiply { dst, .. }
-                | Inst::LoadIndex { dst, .. }
-                | Inst::LoadWord { dst, .. } => usage.gprs |= 1 << dst.0,
                 Inst::SetMask { .. } => usage.sets_mask = true,
                 Inst::Label(label) => usage.labels[label.0 as usize] = LabelState::Placed,
-                Inst::Jump(target) | Inst::JumpIfBelow { target, .. } => usage.note_jump(target),
-                Inst::Repeat { counter, target } => {
-                    usage.gprs |= 1 << counter.0;
-                    usage.note_jump(target);
+                Inst::Jump(target) | Inst::JumpIfBelow { target, .. } | Inst::Repeat { target, .. } => {
+                    usage.note_jump(target)
                 }
-                Inst::Store { .. } | Inst::Prefetch { .. } | Inst::Fence => {}
+                _ => {}
             }
         }
         usage
@@ -78,6 +71,19 @@ impl Usage {
     /// Whether some jump goes back to `label`.
     pub fn is_loop_head(&self, label: Label) -> bool {
         self.labels[label.0 as usize] == LabelState::LoopHead
+    }
+}
+
+pub(super) fn written_gpr(inst: &Inst) -> Option<Gpr> {
+    match *inst {
+        Inst::Set { dst, .. }
+        | Inst::Offset { dst, .. }
+        | Inst::Scale { dst, .. }
+        | Inst::Multiply { dst, .. }
+        | Inst::LoadIndex { dst, .. }
+        | Inst::LoadWord { dst, .. }
+        | Inst::Repeat { counter: dst, .. } => Some(dst),
+        _ => None,
     }
 }
 
