@@ -4,6 +4,8 @@
 #![allow(clippy::useless_conversion)]
 
 mod neon;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod x86;
 
