@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Helpers for the scripts in this folder.
+
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
+
+fail() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+apt_get() {
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@" >&2
+}
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  local package missing=()
+  command -v apt-get >/dev/null || fail "needs apt-get, to install: $*"
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  if ((${#missing[@]})); then
+    apt_get update
+    apt_get install --no-install-recommends "${missing[@]}"
+  fi
+}
