@@ -40,6 +40,25 @@ pub enum Error {
         found: usize,
     },
 
+    /// A slice is not a whole matrix of the shape that the other arguments imply.
+    #[error("{what} has {found} elements, but must be a {}×{} matrix", shape.0, shape.1)]
+    SliceLength {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The rows and columns needed.
+        shape: (usize, usize),
+        /// The slice's length.
+        found: usize,
+    },
+
+    /// A call that cannot tell the handle about its layout was made on a handle for any layout.
+    #[error("this call needs a handle with a fixed layout, not Layout::any")]
+    NeedsFixedLayout,
+
+    /// The operating system refused memory for generated code. Unless a plan is forced, the portable path runs.
+    #[error("executable memory was refused: {0}")]
+    ExecutableMemory(std::io::Error),
+
     /// A matrix has the wrong number of rows or columns.
     #[error("{what} is {}×{}, but must be {}×{}", found.0, found.1, expected.0, expected.1)]
     Shape {

@@ -1,16 +1,31 @@
 //! C = alpha·A·B + beta·C for a fixed, usually sparse A.
 
+mod algebra;
+mod builder;
 mod error;
 mod exec;
+mod handle;
 mod ir;
 mod isa;
+mod layout;
+mod lower;
 mod operator;
+mod plan;
+mod program;
 mod scalar;
+mod settings;
 mod target;
+mod tune;
 mod view;
 
+pub use builder::{Builder, Summation};
 pub use error::{Error, Result};
+pub use handle::FsSpmdm;
+pub use layout::Layout;
 pub use operator::Operator;
+pub use plan::{Kernel, Packing, Plan, Prefetch, Stores};
+pub use program::{Operations, Structure};
 pub use scalar::{Precision, Scalar};
 pub use target::Target;
+pub use tune::{Candidate, Effort, Outcome, Report, calibrate_clock};
 pub use view::{Input, MatMut, MatRef, Order, Output};

@@ -73,6 +73,13 @@ impl Storage {
         if found < needed { Err(Error::ShortSlice { what, needed, found }) } else { Ok(()) }
     }
 
+    /// Elements from one matrix to the next in a slice of `found` elements, which must hold `count` of them.
+    pub fn batch_step(&self, what: &'static str, count: usize, found: usize) -> Result<usize> {
+        let step = if count > 1 && self.extent() > 0 { self.lines().0.saturating_mul(self.leading) } else { 0 };
+        let needed = count.checked_sub(1).map_or(0, |others| others.saturating_mul(step).saturating_add(self.extent()));
+        if found < needed { Err(Error::ShortSlice { what, needed, found }) } else { Ok(step) }
+    }
+
     fn transposed(self) -> Self {
         let order = if self.order == Order::RowMajor { Order::ColumnMajor } else { Order::RowMajor };
         Self { rows: self.columns, columns: self.rows, order, leading: self.leading }

@@ -1,3 +1,56 @@
-//! Running kernels.
+//! Runs kernels on the user's memory. Beside `view`, this is where the library's `unsafe` code lives.
 
-pub(crate) mod memory;
+mod body;
+mod buffer;
+mod compiled;
+mod engine;
+mod float_mode;
+mod history;
+mod looped;
+mod memory;
+mod pack;
+mod portable;
+mod sample;
+mod sparse;
+
+pub(crate) use compiled::{Compiled, Job};
+pub(crate) use engine::{Engine, Threads};
+pub(crate) use float_mode::with_default_float_mode;
+pub(crate) use sample::Sample;
+
+use crate::view::Storage;
+
+/// Where a matrix is, with steps in bytes.
+#[derive(Clone, Copy)]
+struct Strided {
+    start: *mut u8,
+    down: usize,
+    across: usize,
+}
+
+impl Strided {
+    #[inline]
+    fn new(start: *const u8, storage: &Storage, element_bytes: usize) -> Self {
+        let (down, across) = storage.steps();
+        Self { start: start.cast_mut(), down: down * element_bytes, across: across * element_bytes }
+    }
+
+    /// The matrix from this entry on.
+    #[inline]
+    fn at(self, row: usize, column: usize) -> Self {
+        Self { start: self.start.wrapping_add(row * self.down + column * self.across), ..self }
+    }
+}
+
+/// One product. B is readable and C is readable and writable for `columns` columns, and they do not overlap.
+#[derive(Clone, Copy)]
+struct Call {
+    b: Strided,
+    c: Strided,
+    columns: usize,
+    /// Where B and C of the following call are likely to be.
+    next: Option<(*const u8, *const u8)>,
+}
+
+// SAFETY: threads that share a call only read B, and write parts of C that do not overlap.
+unsafe impl Sync for Call {}

@@ -106,13 +106,19 @@ impl Operator {
         self.factors.iter().map(|factor| factor.view())
     }
 
-    /// Refuses entries that overflow the type.
-    pub(crate) fn check_range(&self, precision: Precision) -> Result<()> {
-        let overflows = |value: f64| !precision.round(value).is_finite();
-        let factor = self.factors.iter().find(|factor| factor.data().iter().any(|&value| overflows(value)));
-        match factor.and_then(|factor| csr::entries(factor).find(|entry| overflows(entry.2))) {
-            Some((row, column, value)) => Err(Error::NonFiniteEntry { row, column, value, precision }),
-            None => Ok(()),
+    /// Refuses values for the stored entries, factor by factor, that are not finite in the type.
+    pub(crate) fn check_range(&self, precision: Precision, values: impl Iterator<Item = f64>) -> Result<()> {
+        let Some((index, value)) = values.enumerate().find(|(_, value)| !precision.round(*value).is_finite()) else {
+            return Ok(());
+        };
+        let (row, column, _) = self.factors.iter().flat_map(|factor| csr::entries(factor)).nth(index).unwrap_or_default();
+        Err(Error::NonFiniteEntry { row, column, value, precision })
+    }
+
+    pub(crate) fn has_pattern_of(&self, other: &Self) -> bool {
+        fn pattern(factor: &Arc<Csr>) -> ((usize, usize), &[u32], &[u32]) {
+            (factor.shape(), factor.indptr().into_raw_storage(), factor.indices())
         }
+        self.factors.iter().map(pattern).eq(other.factors.iter().map(pattern))
     }
 }

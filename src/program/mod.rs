@@ -3,6 +3,8 @@
 mod accuracy;
 mod cost;
 mod interpret;
+mod scaling;
+mod structure;
 
 use crate::error::{Error, Result, try_with_capacity, within_limit};
 use crate::operator::Operator;
@@ -11,6 +13,8 @@ pub(crate) use accuracy::{Checker, Verdict, amplification_limit};
 pub(crate) use cost::ADDITION_COST;
 pub use cost::Operations;
 pub(crate) use interpret::interpret;
+pub(crate) use scaling::Scaling;
+pub use structure::Structure;
 
 /// A row of B if below [`Program::inputs`]; otherwise the result of sum `value - inputs`.
 pub(crate) type Value = u32;
@@ -46,7 +50,7 @@ impl Sum<'_> {
 }
 
 /// A list of sums, each over rows of B and earlier temporaries, with exactly one for each row of C.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Program {
     pub precision: Precision,
     pub inputs: usize,
@@ -62,23 +66,6 @@ pub(crate) struct Program {
 
 const TEMPORARY: u32 = u32::MAX;
 
-/// The scalars of C = alpha·A·B + beta·C, and the type that it is computed in.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Scaling {
-    pub precision: Precision,
-    pub alpha: f64,
-    pub beta: f64,
-}
-
-impl Scaling {
-    /// alpha·value as a coefficient, unless that leaves the type's normal range although the value itself fits.
-    pub fn fold(&self, value: f64) -> Option<f64> {
-        let product = self.precision.round(self.alpha * value);
-        let is_normal = if self.precision == Precision::F32 { (product as f32).is_normal() } else { product.is_normal() };
-        (is_normal || value == 0.0 || self.alpha.abs() == 1.0).then_some(product)
-    }
-}
-
 impl Program {
     /// A program with no sums yet, for the same product as `self`.
     pub fn emptied(&self) -> Self {
@@ -89,14 +76,16 @@ impl Program {
     pub fn plain(a: &Operator, scaling: Scaling, variable: bool) -> Result<Self> {
         let Scaling { precision, alpha, beta } = scaling;
         let (outputs, inputs) = a.shape();
-        a.check_range(precision)?;
+        a.check_range(precision, a.factors().flat_map(|factor| factor.into_raw_storage().2).copied())?;
         within_limit("the number of entries in all factors", a.stored_entries(), Operator::MAX_ENTRIES)?;
         let rows: usize = a.factors().map(|factor| factor.rows()).sum();
         within_limit("the number of rows in all factors", rows, 4 * Operator::MAX_DIMENSION)?;
 
-        let folds = a.factors().last().is_some_and(|last| last.data().iter().all(|&v| scaling.fold(v).is_some()));
-        if variable && !folds && alpha != 0.0 {
-            return Err(Error::Update("alpha times one of the values is outside the type's normal range"));
+        let folds = a.factors().last().is_some_and(|last| last.data().iter().all(|&v| scaling.folds(v)));
+        if variable {
+            let mut factors = a.factors();
+            let matrix = factors.next().filter(|_| factors.len() == 0);
+            scaling.check_values(a, matrix.ok_or(Error::Update("A is a product of factors"))?.data())?;
         }
         let spare = if folds { 0 } else { outputs };
         let mut program = Self {
@@ -134,6 +123,23 @@ impl Program {
             program.push(Some(row), [Term { source: first_source + row, coefficient: alpha }]);
         }
         Ok(program)
+    }
+
+    pub fn try_clone(&self) -> Result<Self> {
+        fn copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
+            let mut copy = try_with_capacity("the program", items.len())?;
+            copy.extend_from_slice(items);
+            Ok(copy)
+        }
+        let (starts, rows, sources) = (copy(&self.starts)?, copy(&self.rows)?, copy(&self.sources)?);
+        Ok(Self { starts, rows, sources, coefficients: copy(&self.coefficients)?, ..*self })
+    }
+
+    /// Replaces every term's coefficient.
+    pub fn update(&mut self, coefficient: impl Fn(usize) -> f64) {
+        for (term, value) in self.coefficients.iter_mut().enumerate() {
+            *value = self.precision.round(coefficient(term));
+        }
     }
 
     pub fn push(&mut self, row: Option<u32>, terms: impl IntoIterator<Item = Term>) -> Value {

@@ -1,0 +1,202 @@
+//! The options of create, and the way from an operator to a handle.
+
+use std::marker::PhantomData;
+use std::str::FromStr;
+use std::time::Instant;
+
+use crate::algebra::{self, Rewritten};
+use crate::error::{Error, Result};
+use crate::exec::{Compiled, Engine, Job, with_default_float_mode};
+use crate::handle::FsSpmdm;
+use crate::layout::Layout;
+use crate::operator::Operator;
+use crate::plan::{Kernel, Plan, Prefetch, Space, Stores};
+use crate::program::{Operations, Program, Scaling};
+use crate::scalar::Scalar;
+use crate::target::Target;
+use crate::tune::{self, Candidate, Effort, Outcome, Report};
+use crate::{isa, settings};
+
+/// How the sums in A·B are formed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Summation {
+    /// With as few operations as A's structure and the accuracy contract allow.
+    #[default]
+    Fast,
+    /// Each row in column order, with no rewriting.
+    Plain,
+}
+
+impl FromStr for Summation {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "fast" => Ok(Self::Fast),
+            "plain" => Ok(Self::Plain),
+            _ => Err(Error::Setting { name: "the summation", value: text.into(), expected: "fast or plain" }),
+        }
+    }
+}
+
+/// The options for a handle, from [`FsSpmdm::builder`].
+///
+/// ```
+/// use fsspmdm::{Effort, FsSpmdm, Layout, Operator};
+///
+/// let a = Operator::from_entries((1, 1), [(0, 0, 3.0)])?;
+/// let op = FsSpmdm::<f32>::builder(&a, Layout::packed(2)).alpha(2.0).beta(1.0).effort(Effort::Estimate).create()?;
+/// let mut c = [1.0, 1.0];
+/// op.execute(&[1.0, 2.0], &mut c)?;
+/// assert_eq!(c, [7.0, 13.0]);
+/// # Ok::<(), fsspmdm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a builder does nothing until `create` is called"]
+pub struct Builder<'a, T> {
+    a: &'a Operator,
+    layout: Layout,
+    alpha: T,
+    beta: T,
+    effort: Effort,
+    summation: Option<Summation>,
+    stores: Stores,
+    target: Option<Target>,
+    only: Option<(Kernel, Option<usize>)>,
+    plan: Option<Plan>,
+    updatable: bool,
+}
+
+impl<'a, T: Scalar> Builder<'a, T> {
+    pub(crate) fn new(a: &'a Operator, layout: Layout) -> Self {
+        Self {
+            a,
+            layout,
+            alpha: T::from_f64(1.0),
+            beta: T::default(),
+            effort: Effort::default(),
+            summation: None,
+            stores: Stores::Cached,
+            target: None,
+            only: None,
+            plan: None,
+            updatable: false,
+        }
+    }
+
+    /// Scales A·B. The default is 1; with 0, B is never read.
+    pub fn alpha(self, alpha: T) -> Self {
+        Self { alpha, ..self }
+    }
+
+    /// Scales what C holds. With the default, 0, C is never read.
+    pub fn beta(self, beta: T) -> Self {
+        Self { beta, ..self }
+    }
+
+    /// How hard to look for the fastest plan.
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// How sums are formed. The default is `FSSPMDM_SUMMATION`, or else [`Summation::Fast`].
+    pub fn summation(self, summation: Summation) -> Self {
+        Self { summation: Some(summation), ..self }
+    }
+
+    /// With [`Stores::NonTemporal`], says that C will not be read soon and may be written past the cache.
+    pub fn stores(self, stores: Stores) -> Self {
+        Self { stores, ..self }
+    }
+
+    /// The instruction set to use. The default is `FSSPMDM_TARGET`, or else the best that this machine has.
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// Considers only one kind of kernel, and only `nr` vectors at a time if that is given.
+    /// Where A is too large for a sparse kernel, or no code can be generated, another kind is kept all the same.
+    pub fn only(self, kernel: Kernel, nr: Option<usize>) -> Self {
+        Self { only: Some((kernel, nr)), ..self }
+    }
+
+    /// Compiles this plan and times nothing. A plan that cannot run this product makes create fail.
+    pub fn plan(self, plan: Plan) -> Self {
+        Self { plan: Some(plan), ..self }
+    }
+
+    /// Allows [`FsSpmdm::update`]. Summation is then plain, and stored zeros are part of A's structure.
+    pub fn updatable(self) -> Self {
+        Self { updatable: true, ..self }
+    }
+
+    /// Builds the handle.
+    pub fn create(&self) -> Result<FsSpmdm<T>> {
+        with_default_float_mode(|| self.build())
+    }
+
+    fn scaling(&self) -> Result<Scaling> {
+        Scaling::new(T::PRECISION, self.alpha.into(), self.beta.into())
+    }
+
+    /// The program, and the operations of the plain one.
+    pub(crate) fn program(&self) -> Result<(Rewritten, Operations)> {
+        let summation = self.summation.map_or_else(|| settings::read("FSSPMDM_SUMMATION").map(Option::unwrap_or_default), Ok)?;
+        let plain = Program::plain(self.a, self.scaling()?, self.updatable)?;
+        let operations = plain.operations();
+        let is_plain = self.updatable || summation == Summation::Plain;
+        Ok((if is_plain { Rewritten::unchanged(plain) } else { algebra::rewrite(plain) }, operations))
+    }
+
+    fn chosen_target(&self) -> Result<Target> {
+        self.target.map_or_else(|| Ok(settings::read("FSSPMDM_TARGET")?.unwrap_or_else(Target::detect)), Ok)
+    }
+
+    fn build(&self) -> Result<FsSpmdm<T>> {
+        let started = Instant::now();
+        let (operands, target) = (self.layout.resolve::<T>(self.a.shape())?, self.chosen_target()?);
+        if !target.is_supported() {
+            return Err(Error::UnsupportedTarget(target));
+        }
+        if self.only.is_some_and(|only| only.1.is_some_and(|nr| !(1..=4).contains(&nr))) {
+            return Err(Error::InvalidPlan("the only width to consider must be from 1 to 4 vectors".into()));
+        }
+        let (Rewritten { program, structure, error_bound }, plain_operations) = self.program()?;
+        let operations = program.operations();
+        let job = Job { program: &program, operands, target, sums: 0..program.len() };
+        let space = Space { program: &program, operations, operands, machine: isa::machine(target), stores: self.stores, only: self.only };
+
+        let (kernel, candidates) = match self.plan {
+            Some(plan) => {
+                let kernel = Compiled::new(&job, plan)?;
+                let outcome = Outcome::Untimed("this plan was asked for".into());
+                let candidate = Candidate { plan, code_bytes: kernel.code_bytes(), outcome };
+                (kernel, vec![candidate])
+            }
+            None => tune::choose(&job, &space, self.effort)?,
+        };
+        let plan = kernel.plan;
+        let twin = space.streaming(plan).filter(|_| self.plan.is_none() || plan.prefetch == Prefetch::NextPanel);
+        let streaming = twin.and_then(|twin| Compiled::new(&job, twin).ok());
+        let streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
+        let engine = Engine::new(&job, kernel, streaming)?;
+
+        let report = Report {
+            shape: self.a.shape(),
+            entries: self.a.stored_entries(),
+            n: operands.columns(),
+            precision: T::PRECISION,
+            target: if plan.kernel == Kernel::Portable { Target::Portable } else { target },
+            plain_operations,
+            operations,
+            structure,
+            error_bound,
+            candidates,
+            plan,
+            streaming_plan,
+            create_time: started.elapsed(),
+        };
+        let pattern = self.updatable.then_some((self.a.clone(), self.scaling()?));
+        Ok(FsSpmdm { engine, report, pattern, element: PhantomData })
+    }
+}

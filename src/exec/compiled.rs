@@ -1,0 +1,220 @@
+//! One plan, compiled: the loop over panels of columns, with their packing.
+
+use std::ops::Range;
+
+use super::body::{Body, Entry};
+use super::buffer::with_buffer;
+use super::looped::Looped;
+use super::portable::Portable;
+use super::sparse::Sparse;
+use super::{Call, Strided, pack};
+use crate::error::{Error, Result};
+use crate::ir::Machine;
+use crate::isa;
+use crate::layout::Operands;
+use crate::lower::Columns;
+use crate::lower::sparse::{Args, Geometry, Stride};
+use crate::plan::{Kernel, Packing, Plan, Stores};
+use crate::program::Program;
+use crate::scalar::Precision;
+use crate::target::Target;
+use crate::view::Storage;
+
+/// What is to be compiled, whatever the plan.
+#[derive(Clone)]
+pub(crate) struct Job<'a> {
+    pub program: &'a Program,
+    pub operands: Operands,
+    pub target: Target,
+    /// All of the program's sums, or those that looped and dense candidates are timed on.
+    pub sums: Range<usize>,
+}
+
+impl Job<'_> {
+    pub fn machine(&self) -> Result<Machine> {
+        isa::machine(self.target).ok_or(Error::UnsupportedTarget(self.target))
+    }
+
+    /// Columns in a whole panel.
+    fn panel_columns(&self, plan: &Plan) -> usize {
+        if self.operands.is_fixed { plan.nc.min(self.operands.columns()).max(1) } else { plan.nc }
+    }
+
+    /// The geometry that a kernel sees in a whole panel.
+    pub fn geometry(&self, plan: &Plan) -> Geometry {
+        let (columns, element) = (self.panel_columns(plan), self.program.precision.bytes());
+        let stride = |storage: &Storage, is_packed: bool| match storage.steps() {
+            _ if !self.operands.is_fixed => Stride::Any,
+            (down, 1) if !is_packed => Stride::Fixed(down * element),
+            _ => Stride::Fixed(packed_stride(columns * element)),
+        };
+        let (b_stride, c_stride) = (stride(&self.operands.b, plan.packing == Packing::B), stride(&self.operands.c, false));
+        Geometry { columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::Any }, b_stride, c_stride }
+    }
+}
+
+/// Bytes between packed rows. Long rows get an odd number of cache lines, which spreads them over the cache's sets.
+fn packed_stride(row_bytes: usize) -> usize {
+    match row_bytes {
+        0..=64 => row_bytes.next_power_of_two(),
+        65..=512 => row_bytes.next_multiple_of(64),
+        _ => (row_bytes.div_ceil(64) | 1) * 64,
+    }
+}
+
+pub(crate) struct Compiled {
+    pub plan: Plan,
+    body: Body,
+    /// For a narrower last panel, if `body` cannot run it.
+    last_body: Option<Body>,
+    pub(super) panel_columns: usize,
+    precision: Precision,
+    /// Rows of B to pack: none if B is not read.
+    b_rows: usize,
+    c_rows: usize,
+    reads_c: bool,
+    /// What C's rows must be aligned to, less one.
+    alignment_mask: usize,
+    is_one_fixed_panel: bool,
+}
+
+impl Compiled {
+    pub fn new(job: &Job<'_>, plan: Plan) -> Result<Self> {
+        if !job.target.is_supported() {
+            return Err(Error::UnsupportedTarget(job.target));
+        }
+        plan.validate(isa::machine(job.target).as_ref())?;
+        let (program, geometry, panel_columns) = (job.program, job.geometry(&plan), job.panel_columns(&plan));
+        let last_columns = if job.operands.is_fixed { job.operands.columns() % panel_columns } else { 0 };
+        let mut last_body = None;
+        let body = match plan.kernel {
+            Kernel::Portable => Body::Portable(Portable { program: program.try_clone()? }),
+            Kernel::Sparse => {
+                if last_columns > 0 {
+                    let geometry = Geometry { columns: Columns::Fixed(last_columns), ..geometry };
+                    last_body = Some(Body::Sparse(Sparse::new(job, &plan, geometry)?));
+                }
+                Body::Sparse(Sparse::new(job, &plan, geometry)?)
+            }
+            Kernel::Looped | Kernel::Dense => {
+                let strip_columns = plan.nr * plan.vector_bytes(&job.machine()?) / program.precision.bytes();
+                let columns = match geometry.columns {
+                    Columns::Fixed(columns) if last_columns == 0 => Columns::Fixed(columns),
+                    Columns::Fixed(columns) if columns % strip_columns == 0 => Columns::Fixed(columns + last_columns),
+                    _ => Columns::Any,
+                };
+                Body::Looped(Looped::new(job, &plan, columns)?)
+            }
+        };
+        Ok(Self {
+            plan,
+            body,
+            last_body,
+            panel_columns,
+            precision: program.precision,
+            b_rows: if program.coefficients().is_empty() && program.temporaries() == 0 { 0 } else { program.inputs },
+            c_rows: program.outputs,
+            reads_c: program.beta != 0.0,
+            alignment_mask: if plan.stores == Stores::Cached { 0 } else { plan.vector_bytes(&job.machine()?) - 1 },
+            is_one_fixed_panel: job.operands.is_fixed && job.operands.columns() == panel_columns,
+        })
+    }
+
+    fn bodies(&self) -> impl Iterator<Item = &Body> {
+        [&self.body].into_iter().chain(&self.last_body)
+    }
+
+    pub fn code_bytes(&self) -> usize {
+        self.bodies().map(Body::code_bytes).sum()
+    }
+
+    pub fn update(&mut self, coefficient: impl Fn(usize) -> f64) {
+        [&mut self.body].into_iter().chain(&mut self.last_body).for_each(|body| body.update(&coefficient));
+    }
+
+    /// The code and its constants, if one call of it on row-major B and C is the whole product.
+    pub(super) fn direct(&self) -> Option<(Entry, *const u8)> {
+        let is_bare = self.is_one_fixed_panel && self.plan.packing == Packing::None && self.alignment_mask == 0;
+        if let Body::Sparse(body) = &self.body { body.direct().filter(|_| is_bare) } else { None }
+    }
+
+    /// Whether every store of this call would be aligned as the plan needs.
+    #[inline]
+    pub(super) fn accepts(&self, call: &Call) -> bool {
+        let element = self.precision.bytes();
+        let panel_step = if call.columns > self.panel_columns { self.panel_columns * element } else { 0 };
+        let row_step = if self.c_rows > 1 { call.c.down } else { 0 };
+        let is_aligned = (call.c.start.addr() | row_step | panel_step) & self.alignment_mask == 0;
+        self.alignment_mask == 0 || is_aligned && call.c.across == element
+    }
+
+    /// The number of groups of rows that this call can be split into.
+    pub(super) fn blocks(&self, call: &Call) -> usize {
+        if call.c.across == self.precision.bytes() { self.body.blocks() } else { 1 }
+    }
+
+    /// Computes some panels of a call, and in them some of its [`blocks`](Self::blocks).
+    ///
+    /// # Safety
+    /// The call is valid, has the job's layout (though it may end after any whole panel) and is accepted.
+    pub(super) unsafe fn run(&self, call: &Call, panels: Range<usize>, blocks: Range<usize>) -> Result<()> {
+        let element = self.precision.bytes();
+        let packs_b = self.plan.packing == Packing::B || call.b.across != element;
+        let packs_c = call.c.across != element;
+        let blocks = if packs_c { 0..self.body.blocks() } else { blocks };
+        let stride = packed_stride(self.panel_columns.min(call.columns) * element);
+        let bytes = |rows: usize, is_packed| if is_packed { (rows * stride).next_multiple_of(64) } else { 0 };
+        let (b_bytes, c_bytes) = (bytes(self.b_rows, packs_b), bytes(self.c_rows, packs_c));
+        let body_bytes = self.bodies().map(Body::buffer_bytes).max().unwrap_or(0);
+
+        with_buffer(b_bytes + c_bytes + body_bytes, |buffer| {
+            let packed = |offset| Strided { start: buffer.wrapping_add(offset), down: stride, across: element };
+            for first in panels.map(|panel| panel * self.panel_columns) {
+                let columns = self.panel_columns.min(call.columns - first);
+                let (user_b, user_c) = (call.b.at(0, first), call.c.at(0, first));
+                let (b, c) = (if packs_b { packed(0) } else { user_b }, if packs_c { packed(b_bytes) } else { user_c });
+                let following = (b.at(0, columns).start.cast_const(), c.at(0, columns).start.cast_const());
+                let (next_b, next_c) = call.next.filter(|_| first + columns == call.columns).unwrap_or(following);
+                let (b_stride, c_stride, buffer) = (b.down, c.down, buffer.wrapping_add(b_bytes + c_bytes));
+                let panel = Args { b: b.start, c: c.start, columns, b_stride, c_stride, next_b, next_c, buffer };
+                let body = self.last_body.as_ref().filter(|_| columns < self.panel_columns).unwrap_or(&self.body);
+                // SAFETY: the panel is inside the call's matrices, its packed copies are inside the buffer, and the
+                // strides are those that `Job::geometry` gave the body.
+                unsafe {
+                    if packs_b {
+                        pack::copy(user_b, b, (self.b_rows, columns), self.precision);
+                    }
+                    if packs_c && self.reads_c {
+                        pack::copy(user_c, c, (self.c_rows, columns), self.precision);
+                    }
+                    body.run(&panel, blocks.clone());
+                    if packs_c {
+                        pack::copy(c, user_c, (self.c_rows, columns), self.precision);
+                    }
+                }
+            }
+        })
+    }
+
+    /// Computes a whole call.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
+    #[inline]
+    pub(super) unsafe fn run_all(&self, call: &Call) -> Result<()> {
+        let panels = if call.columns <= self.panel_columns { 1 } else { call.columns.div_ceil(self.panel_columns) };
+        // SAFETY: the caller's promise.
+        unsafe { self.run(call, 0..panels, 0..self.blocks(call)) }
+    }
+
+    /// Makes this thread's non-temporal stores visible before any later store.
+    #[inline]
+    pub(super) fn fence(&self) {
+        // AArch64's non-temporal stores are ordered like any others.
+        #[cfg(target_arch = "x86_64")]
+        if self.alignment_mask != 0 {
+            // SAFETY: every x86-64 CPU has SSE.
+            unsafe { std::arch::x86_64::_mm_sfence() };
+        }
+    }
+}

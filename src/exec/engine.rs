@@ -1,0 +1,215 @@
+//! The kernels behind one handle, and the checked calls into them.
+
+use rayon::prelude::*;
+
+use super::body::Entry;
+use super::{Call, Compiled, Job, Strided, history};
+use crate::error::{Error, Result};
+use crate::layout::{Given, Operands};
+use crate::plan::{Plan, Stores};
+use crate::scalar::{Precision, Scalar};
+use crate::view::{Input, Output};
+
+/// Who does the work of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Threads {
+    Caller,
+    /// The current rayon pool.
+    Pool,
+}
+
+/// Less work than this, in multiply-adds, is done sooner than another thread wakes.
+const SMALLEST_TASK: usize = 1 << 18;
+
+pub(crate) struct Engine {
+    direct: Option<(Entry, *const u8)>,
+    /// The slot that this handle's calls are remembered in, if it has a kernel for streaming.
+    history_slot: Option<usize>,
+    /// The elements that slices for B and C need; more than any slice has if the layout is not fixed.
+    extents: (usize, usize),
+    operands: Operands,
+    precision: Precision,
+    work_per_column: usize,
+    usual: Compiled,
+    /// For a call that is one of a series walking through memory.
+    streaming: Option<Compiled>,
+    /// For a C that non-temporal stores cannot write.
+    unaligned: Option<Compiled>,
+}
+
+// SAFETY: `direct` points into `usual`, which the engine owns and changes only through `&mut self`.
+unsafe impl Send for Engine {}
+// SAFETY: as above; kernels write only to their arguments.
+unsafe impl Sync for Engine {}
+
+impl Engine {
+    /// The kernels must have been compiled for this job, with all of its sums.
+    pub fn new(job: &Job<'_>, usual: Compiled, streaming: Option<Compiled>) -> Result<Self> {
+        let Operands { b, c, is_fixed } = job.operands;
+        let cached = Plan { stores: Stores::Cached, ..usual.plan };
+        let mut engine = Self {
+            direct: None,
+            history_slot: streaming.is_some().then(history::new_slot),
+            extents: if is_fixed { (b.extent(), c.extent()) } else { (usize::MAX, usize::MAX) },
+            operands: job.operands,
+            precision: job.program.precision,
+            work_per_column: job.program.coefficients().len() + job.program.values(),
+            unaligned: (usual.plan != cached).then(|| Compiled::new(job, cached)).transpose()?,
+            usual,
+            streaming,
+        };
+        engine.find_direct();
+        Ok(engine)
+    }
+
+    fn find_direct(&mut self) {
+        let Operands { b, c, .. } = self.operands;
+        self.direct = self.usual.direct().filter(|_| b.steps().1 == 1 && c.steps().1 == 1 && c.extent() > 0);
+    }
+
+    /// Replaces the coefficients of a variable program.
+    pub fn update(&mut self, coefficient: impl Fn(usize) -> f64) {
+        let kernels = [&mut self.usual].into_iter().chain(&mut self.streaming).chain(&mut self.unaligned);
+        kernels.for_each(|kernel| kernel.update(&coefficient));
+        self.find_direct();
+    }
+
+    #[inline(always)]
+    pub fn execute<T: Scalar>(&self, b: Input<'_, T>, c: Output<'_, T>, threads: Threads) -> Result<()> {
+        match (b, c) {
+            (Input::Slice(b), Output::Slice(c))
+                if threads == Threads::Caller && b.len() >= self.extents.0 && c.len() >= self.extents.1 =>
+            {
+                // SAFETY: the slices are long enough, and the borrows keep them apart.
+                unsafe { self.execute_raw(b.as_ptr(), c.as_mut_ptr()) }
+            }
+            (b, c) => self.execute_checked(b, c, threads),
+        }
+    }
+
+    /// # Safety
+    /// B and C are valid in the handle's fixed layout, and do not overlap.
+    #[inline(always)]
+    pub unsafe fn execute_raw<T: Scalar>(&self, b: *const T, c: *mut T) -> Result<()> {
+        debug_assert_eq!(T::PRECISION, self.precision);
+        let (b, c) = (b.cast(), c.cast::<u8>());
+        let next = self.history_slot.and_then(|slot| history::next_panel(slot, b, c));
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (self.direct, next) {
+                (Some((kernel, constants)), None) => kernel(constants, b, c, std::ptr::null()),
+                _ => return self.execute_fixed(b, c, next),
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn execute_fixed(&self, b: *const u8, c: *mut u8, next: Option<(*const u8, *const u8)>) -> Result<()> {
+        if !self.operands.is_fixed {
+            return Err(Error::NeedsFixedLayout);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.run(&Call { next, ..self.call(&self.operands, b, c) }, Threads::Caller) }
+    }
+
+    #[inline]
+    fn call(&self, operands: &Operands, b: *const u8, c: *const u8) -> Call {
+        let element = self.precision.bytes();
+        let (b, c) = (Strided::new(b, &operands.b, element), Strided::new(c, &operands.c, element));
+        Call { b, c, columns: if operands.c.rows == 0 { 0 } else { operands.columns() }, next: None }
+    }
+
+    fn execute_checked<T: Scalar>(&self, b: Input<'_, T>, c: Output<'_, T>, threads: Threads) -> Result<()> {
+        let (b_start, b) = match b {
+            Input::Slice(values) => (values.as_ptr(), Given::Slice(values.len())),
+            Input::View(view) => (view.start, Given::View(view.storage)),
+        };
+        let (c_start, c) = match c {
+            Output::Slice(values) => (values.as_mut_ptr(), Given::Slice(values.len())),
+            Output::View(view) => (view.start, Given::View(view.storage)),
+        };
+        let (b, c) = self.operands.admit::<T>(b, c)?;
+        // SAFETY: B and C are as large as their storage says, and the borrows keep them apart.
+        unsafe {
+            if self.operands.is_fixed && threads == Threads::Caller {
+                return self.execute_raw(b_start, c_start);
+            }
+            self.run(&self.call(&Operands { b, c, ..self.operands }, b_start.cast(), c_start.cast()), threads)
+        }
+    }
+
+    /// `count` products on matrices that follow each other in `b` and `c`.
+    pub fn execute_batch<T: Scalar>(&self, count: usize, b: &[T], c: &mut [T], threads: Threads) -> Result<()> {
+        if !self.operands.is_fixed {
+            return Err(Error::NeedsFixedLayout);
+        }
+        let b_step = self.operands.b.batch_step("the batch of B", count, b.len())? * size_of::<T>();
+        let c_step = self.operands.c.batch_step("the batch of C", count, c.len())? * size_of::<T>();
+        let first = self.call(&self.operands, b.as_ptr().cast(), c.as_mut_ptr().cast());
+        if first.columns == 0 {
+            return Ok(());
+        }
+        let first = &first;
+        let run = |members: std::ops::Range<usize>| {
+            let outcome = members.into_iter().try_for_each(|member| {
+                let moved = |matrix: Strided, bytes| Strided { start: matrix.start.wrapping_add(bytes), ..matrix };
+                let (b, c) = (moved(first.b, member * b_step), moved(first.c, member * c_step));
+                let next = (moved(b, b_step).start.cast_const(), moved(c, c_step).start.cast_const());
+                let call = Call { b, c, next: (member + 1 < count).then_some(next), ..*first };
+                // SAFETY: each member lies inside the slices, and no two share an entry of C.
+                unsafe { self.kernel_for(&call).run_all(&call) }
+            });
+            self.streaming.iter().chain([&self.usual]).for_each(Compiled::fence);
+            outcome
+        };
+        match self.tasks(threads, first.columns.saturating_mul(count)).min(count) {
+            0 | 1 => run(0..count),
+            tasks => (0..tasks).into_par_iter().try_for_each(|task| run(share(count, task, tasks))),
+        }
+    }
+
+    #[inline]
+    fn kernel_for(&self, call: &Call) -> &Compiled {
+        match (&self.streaming, &self.unaligned) {
+            (Some(streaming), _) if call.next.is_some() && streaming.accepts(call) => streaming,
+            (_, Some(unaligned)) if !self.usual.accepts(call) => unaligned,
+            _ => &self.usual,
+        }
+    }
+
+    /// How many pieces the work on so many columns is worth cutting into.
+    #[inline]
+    fn tasks(&self, threads: Threads, columns: usize) -> usize {
+        let worthwhile = self.work_per_column.saturating_mul(columns.max(8)) / SMALLEST_TASK;
+        if threads == Threads::Caller || worthwhile < 2 { 1 } else { worthwhile.min(8 * rayon::current_num_threads()) }
+    }
+
+    /// # Safety
+    /// The call is valid, and has a layout that the handle admits.
+    #[inline]
+    unsafe fn run(&self, call: &Call, threads: Threads) -> Result<()> {
+        if call.columns == 0 {
+            return Ok(());
+        }
+        let (kernel, tasks) = (self.kernel_for(call), self.tasks(threads, call.columns));
+        if tasks == 1 {
+            // SAFETY: the caller's promise, and `kernel_for` has checked the alignment.
+            return unsafe { kernel.run_all(call) }.inspect(|()| kernel.fence());
+        }
+        let (panels, blocks) = (call.columns.div_ceil(kernel.panel_columns), kernel.blocks(call));
+        let across = tasks.min(panels);
+        let down = (tasks / across).min(blocks);
+        (0..across * down).into_par_iter().try_for_each(|task| {
+            let (panels, blocks) = (share(panels, task / down, across), share(blocks, task % down, down));
+            // SAFETY: as above, and no two tasks share both a panel and a block.
+            unsafe { kernel.run(call, panels, blocks) }.inspect(|()| kernel.fence())
+        })
+    }
+}
+
+/// Part `part` of `0..count` cut into `parts`.
+fn share(count: usize, part: usize, parts: usize) -> std::ops::Range<usize> {
+    let boundary = |part: usize| (count as u128 * part as u128 / parts as u128) as usize;
+    boundary(part)..boundary(part + 1)
+}

@@ -1,0 +1,98 @@
+//! The portable path: runs a program on chunks of columns that the compiler vectorises.
+
+use crate::lower::sparse::Args;
+use crate::program::Program;
+use crate::scalar::{Precision, Scalar};
+
+/// Columns at a time: enough independent sums to hide a multiply-add's latency.
+const CHUNK: usize = 32;
+
+pub(super) struct Portable {
+    pub program: Program,
+}
+
+/// Whether this CPU has a fused multiply-add. Without one, results are accurate but not the same bits.
+pub(crate) fn has_fma() -> bool {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    return std::arch::is_x86_feature_detected!("fma");
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    true
+}
+
+impl Portable {
+    pub fn buffer_bytes(&self) -> usize {
+        let rows = if self.program.temporaries() == 0 { 0 } else { self.program.len() };
+        rows * CHUNK * self.program.precision.bytes()
+    }
+
+    /// # Safety
+    /// As for [`Body::run`](super::body::Body::run).
+    pub unsafe fn run(&self, panel: &Args) {
+        // SAFETY: the caller's promise, and the type is the program's.
+        unsafe {
+            match self.program.precision {
+                Precision::F32 => dispatch::<f32>(&self.program, panel),
+                Precision::F64 => dispatch::<f64>(&self.program, panel),
+            }
+        }
+    }
+}
+
+unsafe fn dispatch<T: Scalar>(program: &Program, panel: &Args) {
+    #[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "fma"))]
+    unsafe fn fused<T: Scalar>(program: &Program, panel: &Args) {
+        // SAFETY: the caller's promise.
+        unsafe { all_columns::<T, true>(program, panel) }
+    }
+    // SAFETY: the caller's promise, and the CPU has the feature.
+    unsafe { if has_fma() { fused::<T>(program, panel) } else { all_columns::<T, false>(program, panel) } }
+}
+
+#[inline(always)]
+unsafe fn all_columns<T: Scalar, const FUSED: bool>(program: &Program, panel: &Args) {
+    let mut first = 0;
+    while first < panel.columns {
+        // SAFETY: each arm takes no more columns than are left.
+        first += unsafe {
+            match panel.columns - first {
+                CHUNK.. => chunk::<T, FUSED, CHUNK>(program, panel, first),
+                16.. => chunk::<T, FUSED, 16>(program, panel, first),
+                8.. => chunk::<T, FUSED, 8>(program, panel, first),
+                4.. => chunk::<T, FUSED, 4>(program, panel, first),
+                _ => chunk::<T, FUSED, 1>(program, panel, first),
+            }
+        };
+    }
+}
+
+/// Computes `WIDTH` columns from `first` on, and returns `WIDTH`.
+#[inline(always)]
+unsafe fn chunk<T: Scalar, const FUSED: bool, const WIDTH: usize>(program: &Program, panel: &Args, first: usize) -> usize {
+    let offset = first * size_of::<T>();
+    let temporary = |sum: usize| panel.buffer.cast::<[T; WIDTH]>().wrapping_add(sum);
+    for index in 0..program.len() {
+        let sum = program.sum(index);
+        if program.is_idle(&sum) {
+            continue;
+        }
+        let result = sum.row.map_or(temporary(index), |row| panel.c.wrapping_add(row as usize * panel.c_stride + offset).cast());
+        let mut total = [T::default(); WIDTH];
+        if program.reads_c(&sum) {
+            // SAFETY: these columns of a row of C.
+            let old = unsafe { &*result };
+            (0..WIDTH).for_each(|lane| total[lane] = T::from_f64(program.beta) * old[lane]);
+        }
+        for term in sum.terms() {
+            let row_of_b = || panel.b.wrapping_add(term.source as usize * panel.b_stride + offset).cast();
+            // SAFETY: these columns of a row of B, or a temporary that an earlier sum has written.
+            let source: &[T; WIDTH] = unsafe { &*program.producer(term.source).map_or_else(row_of_b, |sum| temporary(sum).cast_const()) };
+            let factor = T::from_f64(term.coefficient);
+            for lane in 0..WIDTH {
+                total[lane] = if FUSED { factor.fused(source[lane], total[lane]) } else { factor * source[lane] + total[lane] };
+            }
+        }
+        // SAFETY: these columns of a row of C, or this sum's place in the buffer.
+        unsafe { result.write(total) };
+    }
+    WIDTH
+}

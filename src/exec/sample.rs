@@ -1,0 +1,96 @@
+//! Stand-ins for B and C that candidates are timed on: the real strides, and a bounded number of columns.
+
+use memmap2::{MmapMut, MmapOptions};
+
+use super::{Call, Compiled, Job, Strided};
+use crate::error::{Error, Result};
+use crate::scalar::Precision;
+use crate::view::Storage;
+
+/// More than the second-level cache holds, so that a wide product is timed as a wide one.
+const SAMPLE_BYTES: usize = 6 << 20;
+/// Bounds the time of one run, in multiply-adds.
+const SAMPLE_WORK: usize = 1 << 24;
+/// Address space, most of which is never touched.
+const LARGEST_MAPPING: usize = 1 << 36;
+const PAGE: usize = 4096;
+
+pub(crate) struct Sample {
+    /// Owns what `call` points into.
+    _memory: MmapMut,
+    call: Call,
+    precision: Precision,
+    /// The rows of B that the job's sums read.
+    b_rows: Vec<u32>,
+    wanted_columns: usize,
+    filled_columns: usize,
+}
+
+impl Sample {
+    pub fn new(job: &Job<'_>) -> Result<Self> {
+        let (program, element) = (job.program, job.program.precision.bytes());
+        let sources = job.sums.clone().flat_map(|index| program.sum(index).sources);
+        let mut b_rows: Vec<u32> = match job.sums.len() == program.len() {
+            true => (0..program.inputs as u32).collect(),
+            false => sources.clone().copied().collect(),
+        };
+        b_rows.sort_unstable();
+        b_rows.dedup();
+        let column_bytes = (b_rows.len() + job.sums.len().min(program.outputs)).max(1) * element;
+        let wanted_columns = (SAMPLE_BYTES / column_bytes).min(SAMPLE_WORK / sources.count().max(1)).max(1);
+
+        // C starts half a page on from B, as it does on average, so that loads do not wait for unrelated stores.
+        let bytes = |storage: &Storage| storage.extent().saturating_mul(element).min(LARGEST_MAPPING);
+        let c_offset = bytes(&job.operands.b).next_multiple_of(PAGE) + PAGE / 2 + 64;
+        let total = c_offset + bytes(&job.operands.c);
+        let refused = || Error::OutOfMemory { what: "a sample of B and C", bytes: total };
+        let mapping = (total < LARGEST_MAPPING).then(|| MmapOptions::new().len(total).no_reserve_swap().map_anon());
+        let mut memory = mapping.and_then(Result::ok).ok_or_else(refused)?;
+        let start = memory.as_mut_ptr();
+        let b = Strided::new(start, &job.operands.b, element);
+        let c = Strided::new(start.wrapping_add(c_offset), &job.operands.c, element);
+        let call = Call { b, c, columns: job.operands.columns(), next: None };
+        Ok(Self { _memory: memory, call, precision: program.precision, b_rows, wanted_columns, filled_columns: 0 })
+    }
+
+    /// The columns that a kernel is timed on: whole panels, or all there are.
+    pub fn columns_for(&self, kernel: &Compiled) -> usize {
+        self.wanted_columns.next_multiple_of(kernel.panel_columns).min(self.call.columns)
+    }
+
+    /// Gives B pages of its own; untouched ones would all be one page of zeros, always in the cache.
+    /// Zeros stay zeros however often beta scales them, and take as long as any other numbers.
+    fn fill(&mut self, columns: usize) {
+        let step = (PAGE / self.call.b.across).max(1);
+        for &row in &self.b_rows {
+            for column in (self.filled_columns..columns).step_by(step).chain([columns - 1]) {
+                // SAFETY: an entry of B, all of which is inside the mapping.
+                unsafe { self.call.b.at(row as usize, column).start.write_volatile(0) };
+            }
+        }
+        self.filled_columns = columns;
+    }
+
+    /// Runs a kernel that was compiled for this sample's job `repeats` times.
+    pub fn run(&mut self, kernel: &Compiled, repeats: usize) -> Result<()> {
+        let call = Call { columns: self.columns_for(kernel), ..self.call };
+        if call.columns > self.filled_columns {
+            self.fill(call.columns);
+        }
+        if !kernel.accepts(&call) {
+            return Err(Error::InvalidPlan("the rows of C are not aligned for non-temporal stores".into()));
+        }
+        let is_row_major = call.b.across == self.precision.bytes() && call.c.across == self.precision.bytes();
+        let direct = kernel.direct().filter(|_| is_row_major);
+        for _ in 0..repeats {
+            // SAFETY: the mapping holds all of B and C in the job's layout.
+            unsafe {
+                match direct {
+                    Some((entry, constants)) => entry(constants, call.b.start, call.c.start, std::ptr::null()),
+                    None => kernel.run_all(&call).inspect(|()| kernel.fence())?,
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+//! A sparse kernel, mapped and ready to call.
+
+use bumpalo::Bump;
+
+use super::body::{Entry, Mapped};
+use super::compiled::Job;
+use crate::error::Result;
+use crate::lower::Constants;
+use crate::lower::sparse::{self, Args, Geometry};
+use crate::plan::Plan;
+
+pub(super) struct Sparse {
+    pub code: Mapped,
+    pub constants: Constants,
+    pub buffer_bytes: usize,
+    reads_args: bool,
+}
+
+impl Sparse {
+    pub fn new(job: &Job<'_>, plan: &Plan, geometry: Geometry) -> Result<Self> {
+        let arena = Bump::new();
+        let lowered = sparse::lower(&arena, job.program, plan, job.machine()?, geometry)?;
+        let sparse::Lowered { function, constants, buffer_bytes, reads_args } = lowered;
+        Ok(Self { code: Mapped::new(&[function], job)?, constants, buffer_bytes, reads_args })
+    }
+
+    /// The code and its constants, if B and C are all else that it needs.
+    pub fn direct(&self) -> Option<(Entry, *const u8)> {
+        (!self.reads_args).then(|| (self.code.entry(0), self.constants.as_ptr()))
+    }
+
+    /// # Safety
+    /// As for [`Body::run`](super::body::Body::run).
+    #[inline]
+    pub unsafe fn run(&self, panel: &Args) {
+        // SAFETY: the code was lowered for this panel's geometry and these constants.
+        unsafe { self.code.entry(0)(self.constants.as_ptr(), panel.b, panel.c, std::ptr::from_ref(panel).cast()) }
+    }
+}

@@ -1,0 +1,139 @@
+//! The handle: a compiled product with a fixed A.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::builder::Builder;
+use crate::error::{Error, Result};
+use crate::exec::{Engine, Threads};
+use crate::layout::Layout;
+use crate::operator::Operator;
+use crate::program::Scaling;
+use crate::scalar::Scalar;
+use crate::tune::Report;
+use crate::view::{Input, Output};
+
+/// C = alpha·A·B + beta·C, compiled for one A. It is `Send + Sync`, and any number of threads may execute at once.
+///
+/// ```
+/// use fsspmdm::{FsSpmdm, Layout, MatRef, Operator};
+///
+/// let a = Operator::from_dense(MatRef::new(&[2.0, 0.0, -1.0, 1.0], 2, 2)?)?;
+/// let op = FsSpmdm::<f64>::create(&a, Layout::packed(3))?;
+/// let (b, mut c) = ([1.0, 2.0, 3.0, 4.0, 6.0, 8.0], [0.0; 6]);
+/// op.execute(&b, &mut c)?;
+/// assert_eq!(c, [2.0, 4.0, 6.0, 3.0, 4.0, 5.0]);
+/// op.destroy();
+/// # Ok::<(), fsspmdm::Error>(())
+/// ```
+pub struct FsSpmdm<T> {
+    pub(crate) engine: Engine,
+    pub(crate) report: Report,
+    /// What a handle with replaceable values was created from.
+    pub(crate) pattern: Option<(Operator, Scaling)>,
+    pub(crate) element: PhantomData<T>,
+}
+
+impl<T: Scalar> FsSpmdm<T> {
+    /// Compiles C = A·B: times the candidate kernels and keeps the fastest.
+    pub fn create(a: &Operator, layout: Layout) -> Result<Self> {
+        Self::builder(a, layout).create()
+    }
+
+    /// Like [`create`](Self::create), with alpha, beta and other options.
+    pub fn builder(a: &Operator, layout: Layout) -> Builder<'_, T> {
+        Builder::new(a, layout)
+    }
+
+    /// Computes C = alpha·A·B + beta·C on the calling thread. B and C are slices in the handle's layout, or views.
+    #[inline]
+    pub fn execute<'b, 'c>(&self, b: impl Into<Input<'b, T>>, c: impl Into<Output<'c, T>>) -> Result<()> {
+        self.engine.execute(b.into(), c.into(), Threads::Caller)
+    }
+
+    /// Like [`execute`](Self::execute), with the same bits, on the current rayon pool.
+    /// A product too small to gain from threads runs on the caller's.
+    pub fn par_execute<'b, 'c>(&self, b: impl Into<Input<'b, T>>, c: impl Into<Output<'c, T>>) -> Result<()> {
+        self.engine.execute(b.into(), c.into(), Threads::Pool)
+    }
+
+    /// Computes `count` products, prefetching each while working on the one before.
+    ///
+    /// The matrices follow each other in `b` and `c`: each takes its leading dimension times its number of rows
+    /// (or of columns, if column-major). The layout must be fixed.
+    ///
+    /// ```
+    /// # use fsspmdm::{FsSpmdm, Layout, Operator};
+    /// let a = Operator::from_entries((1, 1), [(0, 0, 3.0)])?;
+    /// let mut c = [0.0; 4];
+    /// FsSpmdm::<f64>::create(&a, Layout::packed(2))?.execute_batch(2, &[1.0, 2.0, 3.0, 4.0], &mut c)?;
+    /// assert_eq!(c, [3.0, 6.0, 9.0, 12.0]);
+    /// # Ok::<(), fsspmdm::Error>(())
+    /// ```
+    pub fn execute_batch(&self, count: usize, b: &[T], c: &mut [T]) -> Result<()> {
+        self.engine.execute_batch(count, b, c, Threads::Caller)
+    }
+
+    /// Like [`execute_batch`](Self::execute_batch), with the same bits, on the current rayon pool.
+    pub fn par_execute_batch(&self, count: usize, b: &[T], c: &mut [T]) -> Result<()> {
+        self.engine.execute_batch(count, b, c, Threads::Pool)
+    }
+
+    /// Like [`execute`](Self::execute), for callers that have only pointers. The layout must be fixed.
+    ///
+    /// # Safety
+    /// `b` and `c` are aligned and point at initialised matrices in the handle's layout. During the call nothing
+    /// writes the entries of B, and nothing else reads or writes the entries of C.
+    #[inline(always)]
+    pub unsafe fn execute_raw(&self, b: *const T, c: *mut T) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.engine.execute_raw(b, c) }
+    }
+
+    /// Replaces A by one with the same stored pattern, without compiling or timing.
+    /// The handle must have been created with [`Builder::updatable`].
+    pub fn update(&mut self, a: &Operator) -> Result<()> {
+        let mut factors = a.factors();
+        match (factors.next().filter(|_| self.pattern.as_ref().is_none_or(|own| own.0.has_pattern_of(a))), factors.len()) {
+            (Some(matrix), 0) => self.replace_values(matrix.data()),
+            _ => Err(Error::Update("the new operator has another pattern")),
+        }
+    }
+
+    /// Like [`update`](Self::update), from the stored values alone: row by row, each in column order, as in CSR.
+    ///
+    /// ```
+    /// # use fsspmdm::{FsSpmdm, Layout, Operator};
+    /// let a = Operator::from_entries((1, 2), [(0, 0, 1.0), (0, 1, 0.0)])?;
+    /// let mut op = FsSpmdm::<f64>::builder(&a, Layout::packed(1)).updatable().create()?;
+    /// op.update_values(&[2.0, 5.0])?;
+    /// let mut c = [0.0];
+    /// op.execute(&[1.0, 10.0], &mut c)?;
+    /// assert_eq!(c, [52.0]);
+    /// # Ok::<(), fsspmdm::Error>(())
+    /// ```
+    pub fn update_values(&mut self, values: &[T]) -> Result<()> {
+        self.replace_values(values)
+    }
+
+    fn replace_values<V: Scalar>(&mut self, values: &[V]) -> Result<()> {
+        let (a, scaling) = self.pattern.as_ref().ok_or(Error::Update("the handle was not created as updatable"))?;
+        scaling.check_values(a, values)?;
+        self.engine.update(|term| scaling.alpha * values[term].into());
+        Ok(())
+    }
+
+    /// Every candidate with its time, the structure found in A, and what was kept.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Frees the handle and its code, as dropping it does.
+    pub fn destroy(self) {}
+}
+
+impl<T> fmt::Debug for FsSpmdm<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FsSpmdm").field("shape", &self.report.shape).field("plan", &self.report.plan).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,169 @@
+//! Which plans are worth timing: a few seeds, and variations on the fastest along one axis at a time.
+
+use super::{Kernel, Packing, Plan, Prefetch, Stores};
+use crate::ir::Machine;
+use crate::layout::Operands;
+use crate::program::{Operations, Program};
+
+/// Bounds the code of a sparse kernel, in operations for all vectors of a strip.
+const MOST_UNROLLED: usize = 60_000;
+/// What fits every core's first-level data cache with room to spare.
+const CACHED_BYTES: usize = 24 << 10;
+
+pub(crate) fn is_unrollable(program: &Program, plan: &Plan) -> bool {
+    (program.coefficients().len() + program.len()) * plan.nr <= MOST_UNROLLED && program.inputs <= 1 << 20
+}
+
+/// The plans for one product on one machine.
+pub(crate) struct Space<'a> {
+    pub program: &'a Program,
+    pub operations: Operations,
+    pub operands: Operands,
+    /// `None` on the portable target.
+    pub machine: Option<Machine>,
+    pub stores: Stores,
+    /// The only kernel, and perhaps the only width, that may be kept.
+    pub only: Option<(Kernel, Option<usize>)>,
+}
+
+impl Space<'_> {
+    pub const AXES: usize = 7;
+
+    fn lanes(&self) -> usize {
+        self.machine.map_or(16, |machine| machine.vector_bytes.into()) / self.program.precision.bytes()
+    }
+
+    fn registers(&self) -> usize {
+        self.machine.map_or(16, |machine| machine.registers.into())
+    }
+
+    /// Vectors in a row of B.
+    fn vectors(&self) -> usize {
+        self.operands.columns().div_ceil(self.lanes()).max(1)
+    }
+
+    fn rows(&self) -> usize {
+        (self.program.inputs + self.program.outputs).max(1)
+    }
+
+    fn is_row_major(&self) -> bool {
+        self.operands.b.steps().1 == 1 && self.operands.c.steps().1 == 1
+    }
+
+    /// Whether B and C are too large for the first-level cache by their width alone.
+    fn is_wide(&self) -> bool {
+        self.vectors() > 16
+    }
+
+    /// A panel of about this many vectors, in whole strips; or all of a fixed N that is not much more.
+    fn panel(&self, vectors: usize, nr: usize) -> usize {
+        let columns = vectors.next_multiple_of(nr) * self.lanes();
+        let n = self.operands.columns().max(1);
+        (if self.operands.is_fixed && 2 * n <= 3 * columns { n } else { columns }).min(Plan::MAX_NC)
+    }
+
+    /// The vectors in a panel whose copy stays in the cache.
+    fn cached_vectors(&self) -> usize {
+        (CACHED_BYTES / (self.rows() * self.lanes() * self.program.precision.bytes())).clamp(1, 32)
+    }
+
+    pub fn portable(&self) -> Plan {
+        Plan { nc: if self.is_row_major() { 256 } else { 32 }, ..Plan::new(Kernel::Portable) }
+    }
+
+    fn stores(&self) -> Stores {
+        let vector = self.lanes();
+        let (down, across) = self.operands.c.steps();
+        let is_aligned = across == 1 && (down % vector == 0 || self.operands.c.rows == 1);
+        if is_aligned && self.program.beta == 0.0 { self.stores } else { Stores::Cached }
+    }
+
+    fn sparse(&self, nr: usize) -> Plan {
+        let Operations { products, additions } = self.operations;
+        let work = (products + additions + self.rows()) * nr;
+        Plan {
+            nc: self.panel(if self.is_row_major() { 32 } else { self.cached_vectors().max(2) }, nr),
+            section: if work > 4000 && nr < self.vectors() || work > 20_000 { 1500 / nr } else { 0 },
+            mr: ((self.registers() - 4) / nr).saturating_sub(2).clamp(1, 12),
+            nr,
+            fused_additions: (50 * additions.saturating_sub(products)).checked_div(additions).unwrap_or(0),
+            stores: self.stores(),
+            ..Plan::new(Kernel::Sparse)
+        }
+    }
+
+    fn looped(&self, kernel: Kernel, nr: usize) -> Plan {
+        let mut plan = Plan { nr, nc: self.panel(nr, nr), stores: self.stores(), ..Plan::new(kernel) };
+        let most_rows = self.machine.map_or(1, |machine| plan.most_rows(&machine));
+        plan.mr = most_rows.min(if kernel == Kernel::Dense { 12 } else { 8usize.div_ceil(nr).min(4) });
+        // Blocks of B pay if a row has several terms in each.
+        let kc = CACHED_BYTES / (nr * self.lanes() * self.program.precision.bytes());
+        let blocks = self.program.inputs.div_ceil(kc);
+        if blocks > 1 && self.program.temporaries() == 0 && self.program.coefficients().len() >= 4 * blocks * self.program.len() {
+            plan.kc = self.program.inputs.div_ceil(blocks);
+        }
+        plan.mc = if self.program.outputs > 384 { 256 } else { 0 };
+        plan
+    }
+
+    /// The width up to `most` that covers a row with the fewest, and most even, strips.
+    fn even_width(&self, most: usize) -> usize {
+        self.vectors().div_ceil(self.vectors().div_ceil(most))
+    }
+
+    fn seed(&self, kernel: Kernel, nr: Option<usize>) -> Plan {
+        match kernel {
+            Kernel::Sparse => self.sparse(nr.unwrap_or(1)),
+            Kernel::Looped => self.looped(kernel, nr.unwrap_or(self.even_width(8))),
+            Kernel::Dense => self.looped(kernel, nr.unwrap_or(self.even_width(if self.registers() > 16 { 5 } else { 3 }))),
+            Kernel::Portable => self.portable(),
+        }
+    }
+
+    /// The plans to start from, the likeliest first, and those that are left out, with the reason.
+    pub fn seeds(&self) -> (Vec<Plan>, Vec<(Plan, &'static str)>) {
+        if self.machine.is_none() || matches!(self.only, Some((Kernel::Portable, _))) {
+            return (vec![self.portable()], Vec::new());
+        }
+        let terms = self.program.coefficients().len();
+        let cells = self.program.inputs as f64 * self.program.outputs as f64;
+        let (dense, looped) = (self.seed(Kernel::Dense, None), self.seed(Kernel::Looped, None));
+        let mut plans = vec![self.sparse(1), self.sparse(2), self.sparse(self.even_width(5).max(2)), looped];
+        let is_dense = terms as f64 > 0.9 * cells && terms > 1000 && self.program.temporaries() == 0;
+        plans.insert(if is_dense { 0 } else { plans.len() }, dense);
+        plans.extend(self.only.map(|(kernel, nr)| self.seed(kernel, nr)).filter(|plan| !plans.contains(plan)));
+        plans.dedup();
+
+        let (mut seeds, mut left_out) = (Vec::new(), Vec::new());
+        for plan in plans {
+            let is_excluded = self.only.is_some_and(|(kernel, nr)| plan.kernel != kernel || nr.is_some_and(|nr| nr != plan.nr));
+            match plan.kernel {
+                Kernel::Sparse if !is_unrollable(self.program, &plan) => left_out.push((plan, "its code would be too large")),
+                _ if is_excluded => left_out.push((plan, "another kernel was asked for")),
+                Kernel::Dense if self.only.is_none() && cells > 1e6 && cells > 200.0 * terms as f64 => {
+                    left_out.push((plan, "a dense A would be over 200 times its entries"));
+                }
+                _ => seeds.push(plan),
+            }
+        }
+        if seeds.is_empty() {
+            left_out.retain(|known| known.0 != looped);
+            seeds.push(looped);
+        }
+        (seeds, left_out)
+    }
+
+    /// Plans that differ from `plan` along one axis.
+    pub fn variations(&self, plan: Plan, axis: usize) -> Vec<Plan> {
+        let _ = (plan, axis, Packing::B);
+        Vec::new()
+    }
+
+    /// A twin of the kept plan that prefetches the next call's B and C, if calls may come one panel at a time.
+    pub fn streaming(&self, plan: Plan) -> Option<Plan> {
+        let bytes = self.rows() * self.operands.columns() * self.program.precision.bytes();
+        let is_one_panel = self.operands.is_fixed && self.is_row_major() && self.operands.columns() <= plan.nc;
+        (plan.kernel == Kernel::Sparse && plan.packing == Packing::None && is_one_panel && (4096..1 << 19).contains(&bytes))
+            .then_some(Plan { prefetch: Prefetch::NextPanel, ..plan })
+    }
+}

@@ -1,0 +1,147 @@
+//! Chooses a plan: by estimate, or by timing candidates and climbing from the fastest.
+
+mod report;
+mod timer;
+
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::exec::{Compiled, Job, Sample};
+use crate::plan::{Kernel, Plan, Space};
+pub use report::{Candidate, Outcome, Report};
+pub use timer::calibrate_clock;
+use timer::{Contender, Timer};
+
+/// How hard create looks for the fastest plan. Results are the same bits at every level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Effort {
+    /// Times nothing, and compiles the plan that is likely to be fastest.
+    Estimate,
+    /// Times the main candidates, and varies the fastest for up to 50 ms.
+    #[default]
+    Measure,
+    /// Times more carefully, and varies the fastest for up to 2 s.
+    Patient,
+}
+
+/// Larger programs are timed on some of their rows.
+const SAMPLE_TERMS: usize = 400_000;
+/// A variation has to gain this much, so that noise does not lead the search on.
+const CLEAR_GAIN: f64 = 0.985;
+
+/// The chosen kernel, and every plan that was considered.
+pub(crate) fn choose(job: &Job<'_>, space: &Space<'_>, effort: Effort) -> Result<(Compiled, Vec<Candidate>)> {
+    let (seeds, left_out) = space.seeds();
+    let mut candidates: Vec<_> = left_out.into_iter().map(|(plan, why)| Candidate::not_built(plan, why.into())).collect();
+    let sampled = Job { sums: sampled_sums(job), ..job.clone() };
+    let is_empty = job.operands.c.extent() == 0 || job.program.coefficients().is_empty();
+    let sample = match effort {
+        Effort::Estimate => Err("the effort level asks for no timing".into()),
+        _ if is_empty => Err("there is nothing to time".into()),
+        _ if seeds[0].kernel == Kernel::Portable => Err("there is no other candidate".into()),
+        _ => Sample::new(&sampled).map_err(|error| error.to_string()),
+    };
+    let winner = match sample {
+        Ok(sample) => {
+            let mut search = Search { job: &sampled, timer: Timer::new(sample, effort), candidates: &mut candidates };
+            match search.run(space, seeds, effort) {
+                Some(kernel) if sampled.sums != job.sums => Some(Compiled::new(job, kernel.plan)?),
+                kernel => kernel,
+            }
+        }
+        Err(why) => first_that_compiles(job, seeds, &why, &mut candidates),
+    };
+    if let Some(winner) = winner {
+        return Ok((winner, candidates));
+    }
+    let portable = Compiled::new(job, space.portable())?;
+    let outcome = Outcome::Untimed("no generated code could be used".into());
+    candidates.push(Candidate { plan: portable.plan, code_bytes: 0, outcome });
+    Ok((portable, candidates))
+}
+
+/// Rows from the middle of A, if it is too large to time whole.
+fn sampled_sums(job: &Job<'_>) -> std::ops::Range<usize> {
+    let program = job.program;
+    let work = program.coefficients().len() + program.len();
+    if work <= SAMPLE_TERMS || program.temporaries() > 0 {
+        return job.sums.clone();
+    }
+    let count = (program.len() as u64 * SAMPLE_TERMS as u64 / work as u64).max(64).min(program.len() as u64) as usize;
+    let first = (program.len() - count) / 2;
+    first..first + count
+}
+
+fn first_that_compiles(job: &Job<'_>, seeds: Vec<Plan>, why: &str, candidates: &mut Vec<Candidate>) -> Option<Compiled> {
+    let mut winner = None;
+    for plan in seeds {
+        candidates.push(match winner.is_none().then(|| Compiled::new(job, plan)) {
+            None => Candidate::not_built(plan, "estimated to be slower".into()),
+            Some(Err(error)) => Candidate::refused(plan, &error),
+            Some(Ok(kernel)) => {
+                Candidate { plan, code_bytes: winner.insert(kernel).code_bytes(), outcome: Outcome::Untimed(why.into()) }
+            }
+        });
+    }
+    winner
+}
+
+struct Search<'a> {
+    job: &'a Job<'a>,
+    timer: Timer,
+    candidates: &'a mut Vec<Candidate>,
+}
+
+impl Search<'_> {
+    fn run(&mut self, space: &Space<'_>, seeds: Vec<Plan>, effort: Effort) -> Option<Compiled> {
+        let budget = if effort == Effort::Patient { Duration::from_secs(2) } else { Duration::from_millis(50) };
+        let mut best = self.contest(None, seeds, 4 * budget)?;
+        for _ in 0..if effort == Effort::Patient { 4 } else { 1 } {
+            for axis in 0..Space::AXES {
+                let mut plans = space.variations(best.kernel.plan, axis);
+                plans.retain(|plan| self.candidates.iter().all(|known| known.plan != *plan));
+                if !plans.is_empty() && self.timer.elapsed() < budget {
+                    best = self.contest(Some(best), plans, budget)?;
+                }
+            }
+        }
+        Some(best.kernel)
+    }
+
+    /// Times the plans beside the holder of the title, and frees all but the fastest.
+    fn contest(&mut self, holder: Option<Contender>, plans: Vec<Plan>, deadline: Duration) -> Option<Contender> {
+        let has_holder = holder.is_some();
+        let mut field: Vec<Contender> = holder.into_iter().collect();
+        for plan in plans {
+            if self.timer.elapsed() > deadline && !field.is_empty() {
+                self.candidates.push(Candidate::not_built(plan, "the time budget was spent".into()));
+                continue;
+            }
+            match Compiled::new(self.job, plan).and_then(|kernel| self.timer.warm_up(kernel)) {
+                Ok(contender) => field.push(contender),
+                Err(error) => self.candidates.push(Candidate::refused(plan, &error)),
+            }
+        }
+        self.timer.race(&mut field);
+
+        let scale = self.job.operands.columns() as f64 * self.job.program.len() as f64 / self.job.sums.len() as f64;
+        for Contender { kernel, seconds_per_column, .. } in &field {
+            self.candidates.retain(|known| known.plan != kernel.plan);
+            let outcome = Outcome::Timed(seconds_per_column * scale);
+            self.candidates.push(Candidate { plan: kernel.plan, code_bytes: kernel.code_bytes(), outcome });
+        }
+        let score = |index: usize| field[index].seconds_per_column * if has_holder && index == 0 { CLEAR_GAIN } else { 1.0 };
+        let fastest = (0..field.len()).min_by(|&a, &b| score(a).total_cmp(&score(b)))?;
+        Some(field.swap_remove(fastest))
+    }
+}
+
+impl Candidate {
+    fn not_built(plan: Plan, why: String) -> Self {
+        Self { plan, code_bytes: 0, outcome: Outcome::NotBuilt(why) }
+    }
+
+    fn refused(plan: Plan, error: &Error) -> Self {
+        Self::not_built(plan, if let Error::InvalidPlan(why) = error { why.clone() } else { error.to_string() })
+    }
+}
