@@ -104,6 +104,26 @@ pub enum Error {
         bytes: usize,
     },
 
+    /// A file or stream could not be opened, read or written.
+    #[error("{name}: {cause}")]
+    Io {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// What the system reported.
+        cause: std::io::Error,
+    },
+
+    /// A Matrix Market file is malformed, ambiguous or too large.
+    #[error("{name}, line {line}: {cause}")]
+    Market {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// The line concerned, from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: crate::market::Cause,
+    },
+
     /// The requested instruction set is not available here.
     #[error("this CPU or operating system does not support the {0} target")]
     UnsupportedTarget(crate::target::Target),

@@ -4,6 +4,7 @@ mod error;
 mod exec;
 mod ir;
 mod isa;
+pub mod market;
 mod operator;
 mod scalar;
 mod target;
