@@ -1,0 +1,13 @@
+//! Writes the operators in `data/`.
+
+mod catalogue;
+mod elements;
+
+fn main() -> fsspmdm::Result<()> {
+    for (path, file) in catalogue::files() {
+        fsspmdm::market::write_operator(&path, &file.matrix, &file.comments)?;
+        let (rows, columns) = file.matrix.shape();
+        println!("{}: {rows}×{columns}, {} entries", path.display(), file.matrix.stored_entries());
+    }
+    Ok(())
+}
