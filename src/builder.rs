@@ -145,7 +145,9 @@ impl<'a, T: Scalar> Builder<'a, T> {
         let plain = Program::plain(self.a, self.scaling()?, self.updatable)?;
         let operations = plain.operations();
         let is_plain = self.updatable || summation == Summation::Plain;
-        Ok((if is_plain { Rewritten::unchanged(plain) } else { algebra::rewrite(plain) }, operations))
+        let factor_rows: Vec<_> = self.a.factors().map(|factor| factor.rows()).collect();
+        let choose = if is_plain { Rewritten::unchanged } else { algebra::rewrite };
+        Ok((choose(plain, &factor_rows), operations))
     }
 
     fn chosen_target(&self) -> Result<Target> {

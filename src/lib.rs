@@ -9,6 +9,7 @@ mod ir;
 mod isa;
 mod layout;
 mod lower;
+pub mod market;
 mod operator;
 mod plan;
 mod program;

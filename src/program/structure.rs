@@ -37,3 +37,15 @@ impl fmt::Display for Structure {
         f.pad(&if found.is_empty() { "none used".into() } else { found.join(", ") })
     }
 }
+
+impl std::ops::AddAssign for Structure {
+    fn add_assign(&mut self, more: Self) {
+        self.twofold_symmetries += more.twofold_symmetries;
+        self.threefold_symmetries += more.threefold_symmetries;
+        self.factorisations += more.factorisations;
+        self.repeats += more.repeats;
+        self.dependencies += more.dependencies;
+        self.shared_sums += more.shared_sums;
+        self.rejected_rows += more.rejected_rows;
+    }
+}
