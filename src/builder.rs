@@ -2,11 +2,13 @@
 
 use std::marker::PhantomData;
 use std::str::FromStr;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::algebra::{self, Rewritten};
 use crate::error::{Error, Result};
-use crate::exec::{Compiled, Engine, Job, with_default_float_mode};
+use crate::exec::{Compiled, Engine, with_default_float_mode};
+use crate::explain::{Explanation, explain};
+use crate::lower::Job;
 use crate::handle::FsSpmdm;
 use crate::layout::Layout;
 use crate::operator::Operator;
@@ -14,7 +16,7 @@ use crate::plan::{Kernel, Plan, Prefetch, Space, Stores};
 use crate::program::{Operations, Program, Scaling};
 use crate::scalar::Scalar;
 use crate::target::Target;
-use crate::tune::{self, Candidate, Effort, Outcome, Report};
+use crate::tune::{self, Effort, Report};
 use crate::{isa, settings};
 
 /// How the sums in A·B are formed.
@@ -132,11 +134,46 @@ impl<'a, T: Scalar> Builder<'a, T> {
 
     /// Builds the handle.
     pub fn create(&self) -> Result<FsSpmdm<T>> {
-        with_default_float_mode(|| self.build())
+        let target = self.chosen_target()?;
+        if !target.is_supported() {
+            return Err(Error::UnsupportedTarget(target));
+        }
+        let started = Instant::now();
+        self.with_job(target, |job, space, mut report| {
+            let kernel = match self.plan {
+                Some(plan) => Compiled::new(job, plan)?,
+                None => tune::choose(job, space, self.effort, &mut report.candidates)?,
+            };
+            report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
+            let may_stream = self.plan.is_none_or(|plan| plan.prefetch == Prefetch::NextPanel);
+            let streaming = space.streaming(kernel.plan).filter(|_| may_stream).and_then(|plan| Compiled::new(job, plan).ok());
+            report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
+            let engine = Engine::new(job, kernel, streaming)?;
+            report.create_time = started.elapsed();
+            let pattern = self.updatable.then_some((self.a.clone(), self.scaling()?));
+            Ok(FsSpmdm { engine, report, pattern, element: PhantomData })
+        })
+    }
+
+    /// Generates the code for the forced plan, or else the estimated one, without running it.
+    /// The target need not be one that this machine supports.
+    pub fn explain(&self) -> Result<Explanation> {
+        let started = Instant::now();
+        self.with_job(self.chosen_target()?, |job, space, mut report| {
+            report.plan = self.plan.unwrap_or_else(|| space.seeds().0[0]);
+            let mut explanation = explain(job, report)?;
+            explanation.report.keep(explanation.report.plan, explanation.code.len(), "it was only explained");
+            explanation.report.create_time = started.elapsed();
+            Ok(explanation)
+        })
     }
 
     fn scaling(&self) -> Result<Scaling> {
         Scaling::new(T::PRECISION, self.alpha.into(), self.beta.into())
+    }
+
+    fn chosen_target(&self) -> Result<Target> {
+        self.target.map_or_else(|| Ok(settings::read("FSSPMDM_TARGET")?.unwrap_or_else(Target::detect)), Ok)
     }
 
     /// The program, and the operations of the plain one.
@@ -144,61 +181,37 @@ impl<'a, T: Scalar> Builder<'a, T> {
         let summation = self.summation.map_or_else(|| settings::read("FSSPMDM_SUMMATION").map(Option::unwrap_or_default), Ok)?;
         let plain = Program::plain(self.a, self.scaling()?, self.updatable)?;
         let operations = plain.operations();
-        let is_plain = self.updatable || summation == Summation::Plain;
         let factor_rows: Vec<_> = self.a.factors().map(|factor| factor.rows()).collect();
-        let choose = if is_plain { Rewritten::unchanged } else { algebra::rewrite };
+        let choose = if self.updatable || summation == Summation::Plain { Rewritten::unchanged } else { algebra::rewrite };
         Ok((choose(plain, &factor_rows), operations))
     }
 
-    fn chosen_target(&self) -> Result<Target> {
-        self.target.map_or_else(|| Ok(settings::read("FSSPMDM_TARGET")?.unwrap_or_else(Target::detect)), Ok)
-    }
-
-    fn build(&self) -> Result<FsSpmdm<T>> {
-        let started = Instant::now();
-        let (operands, target) = (self.layout.resolve::<T>(self.a.shape())?, self.chosen_target()?);
-        if !target.is_supported() {
-            return Err(Error::UnsupportedTarget(target));
-        }
+    /// Finds the program, and hands `finish` the job, its plans, and a report with no plan kept yet.
+    fn with_job<R>(&self, target: Target, finish: impl FnOnce(&Job<'_>, &Space<'_>, Report) -> Result<R>) -> Result<R> {
+        let operands = self.layout.resolve::<T>(self.a.shape())?;
         if self.only.is_some_and(|only| only.1.is_some_and(|nr| !(1..=4).contains(&nr))) {
             return Err(Error::InvalidPlan("the only width to consider must be from 1 to 4 vectors".into()));
         }
-        let (Rewritten { program, structure, error_bound }, plain_operations) = self.program()?;
-        let operations = program.operations();
-        let job = Job { program: &program, operands, target, sums: 0..program.len() };
-        let space = Space { program: &program, operations, operands, machine: isa::machine(target), stores: self.stores, only: self.only };
-
-        let (kernel, candidates) = match self.plan {
-            Some(plan) => {
-                let kernel = Compiled::new(&job, plan)?;
-                let outcome = Outcome::Untimed("this plan was asked for".into());
-                let candidate = Candidate { plan, code_bytes: kernel.code_bytes(), outcome };
-                (kernel, vec![candidate])
-            }
-            None => tune::choose(&job, &space, self.effort)?,
-        };
-        let plan = kernel.plan;
-        let twin = space.streaming(plan).filter(|_| self.plan.is_none() || plan.prefetch == Prefetch::NextPanel);
-        let streaming = twin.and_then(|twin| Compiled::new(&job, twin).ok());
-        let streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
-        let engine = Engine::new(&job, kernel, streaming)?;
-
-        let report = Report {
-            shape: self.a.shape(),
-            entries: self.a.stored_entries(),
-            n: operands.columns(),
-            precision: T::PRECISION,
-            target: if plan.kernel == Kernel::Portable { Target::Portable } else { target },
-            plain_operations,
-            operations,
-            structure,
-            error_bound,
-            candidates,
-            plan,
-            streaming_plan,
-            create_time: started.elapsed(),
-        };
-        let pattern = self.updatable.then_some((self.a.clone(), self.scaling()?));
-        Ok(FsSpmdm { engine, report, pattern, element: PhantomData })
+        with_default_float_mode(|| {
+            let (Rewritten { program, structure, error_bound }, plain_operations) = self.program()?;
+            let (program, operations, machine) = (&program, program.operations(), isa::machine(target));
+            let space = Space { program, operations, operands, machine, stores: self.stores, only: self.only };
+            let report = Report {
+                shape: self.a.shape(),
+                entries: self.a.stored_entries(),
+                n: operands.columns(),
+                precision: T::PRECISION,
+                target,
+                plain_operations,
+                operations,
+                structure,
+                error_bound,
+                candidates: Vec::new(),
+                plan: space.portable(),
+                streaming_plan: None,
+                create_time: Duration::ZERO,
+            };
+            finish(&Job { program, operands, target, sums: 0..program.len() }, &space, report)
+        })
     }
 }

@@ -4,6 +4,7 @@ mod algebra;
 mod builder;
 mod error;
 mod exec;
+mod explain;
 mod handle;
 mod ir;
 mod isa;
@@ -21,6 +22,7 @@ mod view;
 
 pub use builder::{Builder, Summation};
 pub use error::{Error, Result};
+pub use explain::{Explanation, Instructions};
 pub use handle::FsSpmdm;
 pub use layout::Layout;
 pub use operator::Operator;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::compiled::Job;
+use crate::lower::Job;
 use super::looped::Looped;
 use super::memory::Code;
 use super::portable::Portable;

@@ -9,58 +9,11 @@ use super::portable::Portable;
 use super::sparse::Sparse;
 use super::{Call, Strided, pack};
 use crate::error::{Error, Result};
-use crate::ir::Machine;
 use crate::isa;
-use crate::layout::Operands;
-use crate::lower::Columns;
-use crate::lower::sparse::{Args, Geometry, Stride};
+use crate::lower::{Columns, Job, packed_stride};
+use crate::lower::sparse::{Args, Geometry};
 use crate::plan::{Kernel, Packing, Plan, Stores};
-use crate::program::Program;
 use crate::scalar::Precision;
-use crate::target::Target;
-use crate::view::Storage;
-
-/// What is to be compiled, whatever the plan.
-#[derive(Clone)]
-pub(crate) struct Job<'a> {
-    pub program: &'a Program,
-    pub operands: Operands,
-    pub target: Target,
-    /// All of the program's sums, or those that looped and dense candidates are timed on.
-    pub sums: Range<usize>,
-}
-
-impl Job<'_> {
-    pub fn machine(&self) -> Result<Machine> {
-        isa::machine(self.target).ok_or(Error::UnsupportedTarget(self.target))
-    }
-
-    /// Columns in a whole panel.
-    fn panel_columns(&self, plan: &Plan) -> usize {
-        if self.operands.is_fixed { plan.nc.min(self.operands.columns()).max(1) } else { plan.nc }
-    }
-
-    /// The geometry that a kernel sees in a whole panel.
-    pub fn geometry(&self, plan: &Plan) -> Geometry {
-        let (columns, element) = (self.panel_columns(plan), self.program.precision.bytes());
-        let stride = |storage: &Storage, is_packed: bool| match storage.steps() {
-            _ if !self.operands.is_fixed => Stride::Any,
-            (down, 1) if !is_packed => Stride::Fixed(down * element),
-            _ => Stride::Fixed(packed_stride(columns * element)),
-        };
-        let (b_stride, c_stride) = (stride(&self.operands.b, plan.packing == Packing::B), stride(&self.operands.c, false));
-        Geometry { columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::Any }, b_stride, c_stride }
-    }
-}
-
-/// Bytes between packed rows. Long rows get an odd number of cache lines, which spreads them over the cache's sets.
-fn packed_stride(row_bytes: usize) -> usize {
-    match row_bytes {
-        0..=64 => row_bytes.next_power_of_two(),
-        65..=512 => row_bytes.next_multiple_of(64),
-        _ => (row_bytes.div_ceil(64) | 1) * 64,
-    }
-}
 
 pub(crate) struct Compiled {
     pub plan: Plan,
@@ -85,7 +38,7 @@ impl Compiled {
         }
         plan.validate(isa::machine(job.target).as_ref())?;
         let (program, geometry, panel_columns) = (job.program, job.geometry(&plan), job.panel_columns(&plan));
-        let last_columns = if job.operands.is_fixed { job.operands.columns() % panel_columns } else { 0 };
+        let last_columns = job.last_columns(&plan);
         let mut last_body = None;
         let body = match plan.kernel {
             Kernel::Portable => Body::Portable(Portable { program: program.try_clone()? }),
@@ -96,15 +49,7 @@ impl Compiled {
                 }
                 Body::Sparse(Sparse::new(job, &plan, geometry)?)
             }
-            Kernel::Looped | Kernel::Dense => {
-                let strip_columns = plan.nr * plan.vector_bytes(&job.machine()?) / program.precision.bytes();
-                let columns = match geometry.columns {
-                    Columns::Fixed(columns) if last_columns == 0 => Columns::Fixed(columns),
-                    Columns::Fixed(columns) if columns % strip_columns == 0 => Columns::Fixed(columns + last_columns),
-                    _ => Columns::Any,
-                };
-                Body::Looped(Looped::new(job, &plan, columns)?)
-            }
+            Kernel::Looped | Kernel::Dense => Body::Looped(Looped::new(job, &plan)?),
         };
         Ok(Self {
             plan,

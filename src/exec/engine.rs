@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::body::Entry;
-use super::{Call, Compiled, Job, Strided, history};
+use super::{Call, Compiled, Strided, history};
+use crate::lower::Job;
 use crate::error::{Error, Result};
 use crate::layout::{Given, Operands};
 use crate::plan::{Plan, Stores};

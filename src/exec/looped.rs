@@ -5,13 +5,13 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use super::body::Mapped;
-use super::compiled::Job;
+use crate::lower::Job;
 use super::{Strided, pack};
 use crate::error::Result;
 use crate::lower::sparse::Args;
 use crate::lower::table::Table;
-use crate::lower::{Columns, Emitter, Strip, looped, strips};
-use crate::plan::{Plan, Stores};
+use crate::lower::{Strip, looped};
+use crate::plan::Plan;
 use crate::scalar::Precision;
 
 pub(super) struct Looped {
@@ -26,24 +26,11 @@ pub(super) struct Looped {
 }
 
 impl Looped {
-    /// `columns` is the width of the last panel. The others are whole strips, or else it is [`Columns::Any`].
-    pub fn new(job: &Job<'_>, plan: &Plan, columns: Columns) -> Result<Self> {
-        let (program, machine) = (job.program, job.machine()?);
-        let table = Table::new(program, plan, job.sums.clone())?;
-        let vector_bytes = plan.vector_bytes(&machine);
-        let strips = strips(columns, plan.nr, vector_bytes, &machine, program.precision);
-        let arena = Bump::new();
-        let mut functions = Vec::new();
-        for strip in &strips {
-            for &shape in &table.shapes {
-                let mut out = Emitter::new(&arena, machine, program.precision, 256);
-                // Partial sums are read back, so they must stay in the cache.
-                let streaming = plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0;
-                looped::lower(&mut out, shape, strip, streaming);
-                functions.push(out.finish(0));
-            }
-        }
-        let (precision, inputs, buffer_stride) = (program.precision, program.inputs, plan.nr * vector_bytes);
+    pub fn new(job: &Job<'_>, plan: &Plan) -> Result<Self> {
+        let (machine, precision, inputs) = (job.machine()?, job.program.precision, job.program.inputs);
+        let (table, strips, arena) = (Table::new(job.program, plan, job.sums.clone())?, job.strips(plan)?, Bump::new());
+        let functions = looped::micro_kernels(&arena, &table.shapes, &strips, plan, machine, precision);
+        let buffer_stride = plan.nr * plan.vector_bytes(&machine);
         Ok(Self { code: Mapped::new(&functions, job)?, table, strips, precision, inputs, buffer_stride })
     }
 

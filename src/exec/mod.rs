@@ -13,7 +13,7 @@ mod portable;
 mod sample;
 mod sparse;
 
-pub(crate) use compiled::{Compiled, Job};
+pub(crate) use compiled::Compiled;
 pub(crate) use engine::{Engine, Threads};
 pub(crate) use float_mode::with_default_float_mode;
 pub(crate) use sample::Sample;

@@ -2,7 +2,8 @@
 
 use memmap2::{MmapMut, MmapOptions};
 
-use super::{Call, Compiled, Job, Strided};
+use super::{Call, Compiled, Strided};
+use crate::lower::Job;
 use crate::error::{Error, Result};
 use crate::scalar::Precision;
 use crate::view::Storage;

@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 
 use super::body::{Entry, Mapped};
-use super::compiled::Job;
+use crate::lower::Job;
 use crate::error::Result;
 use crate::lower::Constants;
 use crate::lower::sparse::{self, Args, Geometry};

@@ -2,10 +2,14 @@
 
 use std::mem::offset_of;
 
+use bumpalo::Bump;
+
 use super::gemm::Tile;
 use super::table::Shape;
 use super::{Emitter, Strip};
-use crate::ir::{Gpr, Inst};
+use crate::ir::{Function, Gpr, Inst, Machine};
+use crate::plan::{Plan, Stores};
+use crate::scalar::Precision;
 
 /// The fourth argument of a micro-kernel. The first three are the table's values, the sources and the destination.
 #[repr(C)]
@@ -36,8 +40,18 @@ const HEADER: Gpr = Gpr(10);
 /// The arguments are all read by the time that beta is.
 const BETA: Gpr = ARGS;
 
-/// Emits the micro-kernel for tiles of one shape on one strip of columns.
-pub(crate) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool) {
+/// One function for each strip and, within that, each shape.
+pub(crate) fn micro_kernels<'a>(arena: &'a Bump, shapes: &[Shape], strips: &[Strip], plan: &Plan, machine: Machine, precision: Precision) -> Vec<Function<'a>> {
+    let function = |(strip, &shape): (&Strip, &Shape)| {
+        let mut out = Emitter::new(arena, machine, precision, 256);
+        // Partial sums are read back, so they must stay in the cache.
+        lower(&mut out, shape, strip, plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0);
+        out.finish(0)
+    };
+    strips.iter().flat_map(|strip| shapes.iter().map(move |shape| (strip, shape))).map(function).collect()
+}
+
+fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool) {
     let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
     argument(INDICES, offset_of!(Args, indices));
     argument(TILES, offset_of!(Args, tiles));

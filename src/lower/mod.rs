@@ -2,6 +2,7 @@
 
 mod constants;
 mod gemm;
+mod job;
 pub(crate) mod looped;
 pub(crate) mod sparse;
 mod strips;
@@ -13,6 +14,7 @@ use bumpalo::collections::Vec as ArenaVec;
 use crate::ir::{Function, Inst, Label, Machine};
 use crate::scalar::Precision;
 pub(crate) use constants::{CacheLine, Constants};
+pub(crate) use job::{Job, packed_stride};
 pub(crate) use strips::{Columns, Strip, strips};
 
 /// Collects one function's instructions in an arena.

@@ -6,7 +6,8 @@ mod timer;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::exec::{Compiled, Job, Sample};
+use crate::exec::{Compiled, Sample};
+use crate::lower::Job;
 use crate::plan::{Kernel, Plan, Space};
 pub use report::{Candidate, Outcome, Report};
 pub use timer::calibrate_clock;
@@ -29,10 +30,10 @@ const SAMPLE_TERMS: usize = 400_000;
 /// A variation has to gain this much, so that noise does not lead the search on.
 const CLEAR_GAIN: f64 = 0.985;
 
-/// The chosen kernel, and every plan that was considered.
-pub(crate) fn choose(job: &Job<'_>, space: &Space<'_>, effort: Effort) -> Result<(Compiled, Vec<Candidate>)> {
+/// The chosen kernel. Every plan that was considered is added to `candidates`.
+pub(crate) fn choose(job: &Job<'_>, space: &Space<'_>, effort: Effort, candidates: &mut Vec<Candidate>) -> Result<Compiled> {
     let (seeds, left_out) = space.seeds();
-    let mut candidates: Vec<_> = left_out.into_iter().map(|(plan, why)| Candidate::not_built(plan, why.into())).collect();
+    candidates.extend(left_out.into_iter().map(|(plan, why)| Candidate::not_built(plan, why.into())));
     let sampled = Job { sums: sampled_sums(job), ..job.clone() };
     let is_empty = job.operands.c.extent() == 0 || job.program.coefficients().is_empty();
     let sample = match effort {
@@ -43,21 +44,21 @@ pub(crate) fn choose(job: &Job<'_>, space: &Space<'_>, effort: Effort) -> Result
     };
     let winner = match sample {
         Ok(sample) => {
-            let mut search = Search { job: &sampled, timer: Timer::new(sample, effort), candidates: &mut candidates };
+            let mut search = Search { job: &sampled, timer: Timer::new(sample, effort), candidates };
             match search.run(space, seeds, effort) {
                 Some(kernel) if sampled.sums != job.sums => Some(Compiled::new(job, kernel.plan)?),
                 kernel => kernel,
             }
         }
-        Err(why) => first_that_compiles(job, seeds, &why, &mut candidates),
+        Err(why) => first_that_compiles(job, seeds, &why, candidates),
     };
     if let Some(winner) = winner {
-        return Ok((winner, candidates));
+        return Ok(winner);
     }
     let portable = Compiled::new(job, space.portable())?;
     let outcome = Outcome::Untimed("no generated code could be used".into());
     candidates.push(Candidate { plan: portable.plan, code_bytes: 0, outcome });
-    Ok((portable, candidates))
+    Ok(portable)
 }
 
 /// Rows from the middle of A, if it is too large to time whole.

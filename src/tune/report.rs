@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::plan::Plan;
+use crate::plan::{Kernel, Plan};
 use crate::program::{Operations, Structure};
 use crate::scalar::Precision;
 use crate::target::Target;
@@ -75,6 +75,17 @@ pub struct Report {
 }
 
 impl Report {
+    /// Records the plan that was kept, and lists it as untimed for `why` if it is not a candidate yet.
+    pub(crate) fn keep(&mut self, plan: Plan, code_bytes: usize, why: &str) {
+        self.plan = plan;
+        if plan.kernel == Kernel::Portable {
+            self.target = Target::Portable;
+        }
+        if self.candidates.iter().all(|candidate| candidate.plan != plan) {
+            self.candidates.push(Candidate { plan, code_bytes, outcome: Outcome::Untimed(why.into()) });
+        }
+    }
+
     /// The kept plan's seconds for one call, if it was timed.
     pub fn seconds(&self) -> Option<f64> {
         self.candidates.iter().find(|candidate| candidate.plan == self.plan).and_then(Candidate::seconds)

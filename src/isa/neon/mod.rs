@@ -69,7 +69,6 @@ impl Encoder {
                 self.fma(span, dst, a, [b, c], negate_product);
             }
             Inst::Prefetch { hint, at } => self.prefetch(hint, at),
-            Inst::Fence => dynasm!(self.code; .arch aarch64; dmb ishst),
             Inst::SetMask { .. } => unreachable!("NEON has no masks"),
             Inst::Set { dst, value } => self.set(dst.0, value),
             Inst::Offset { dst, src } => self.offset(dst.0, src),

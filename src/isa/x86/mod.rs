@@ -71,7 +71,6 @@ impl Encoder {
                 self.fma(span, dst, a, [b, c], negate_product, negate_addend);
             }
             Inst::Prefetch { hint, at } => self.prefetch(hint, at),
-            Inst::Fence => dynasm!(self.code; .arch x64; sfence),
             Inst::SetMask { lanes } => self.set_mask(lanes),
             Inst::Set { dst, value } => self.set(self.registers.integer(dst), value),
             Inst::Offset { dst, src } => self.offset(self.registers.integer(dst), self.registers.memory(src)),

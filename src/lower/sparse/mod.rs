@@ -3,6 +3,7 @@
 mod allocate;
 mod places;
 mod prefetch;
+mod rebase;
 mod schedule;
 mod sections;
 mod select;
@@ -216,22 +217,22 @@ impl Driver<'_, '_> {
     }
 
     /// Emits what comes before a strip's loop, and returns its body.
-    fn allocate(&mut self, section: &Section, strip: &Strip, repeats: bool) -> Vec<Option<Inst>> {
+    fn allocate(&mut self, section: &Section, strip: &Strip, repeats: bool) -> Vec<Inst> {
         self.places.begin(strip);
         let Allocation { before_loop, body, frame_bytes } = allocate(section, strip, repeats, &mut self.places);
         self.frame_bytes = self.frame_bytes.max(frame_bytes);
         before_loop.into_iter().for_each(|inst| self.out.push(inst));
-        body
+        rebase::rebase(body.into_iter().flatten().collect(), &self.places.spare_registers(), &self.out.machine, self.out.precision)
     }
 
-    fn body(&mut self, code: Vec<Option<Inst>>, share: &Share) {
+    fn body(&mut self, code: Vec<Inst>, share: &Share) {
         let (length, mut issued) = (code.len(), 0);
         for (position, inst) in code.into_iter().enumerate() {
             while issued * length < (position + 1) * share.prefetches.len() {
                 self.out.push(share.prefetches[issued]);
                 issued += 1;
             }
-            inst.into_iter().for_each(|inst| self.out.push(inst));
+            self.out.push(inst);
         }
         share.after_each_turn.iter().for_each(|&inst| self.out.push(inst));
     }

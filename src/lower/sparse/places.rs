@@ -53,6 +53,16 @@ impl<'a> Places<'a> {
         self.prefetched.clear();
     }
 
+    /// The integer registers that this kernel has no other use for.
+    pub fn spare_registers(&self) -> Vec<Gpr> {
+        let mut spare = Vec::from_iter((self.carried_step == 0).then_some(CARRIED));
+        if self.geometry.b_stride != Stride::Any && self.geometry.c_stride != Stride::Any {
+            spare.extend([NEXT_B, NEXT_C].into_iter().filter(|_| self.plan.prefetch != Prefetch::NextPanel));
+            spare.extend((FIRST_ROW_OFFSET..Gpr::COUNT).map(Gpr));
+        }
+        spare
+    }
+
     pub fn streams(&self, matrix: Matrix) -> bool {
         matrix == Matrix::C && self.plan.stores == Stores::NonTemporal
     }

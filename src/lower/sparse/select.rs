@@ -1,7 +1,9 @@
 //! Turns scheduled terms into vector operations on numbered values. Signs travel with values, so that constants
 //! are shared up to sign and nothing is negated on its own.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::schedule::Step;
 use crate::ir::{BinaryOp, Machine};
@@ -64,7 +66,11 @@ pub(super) struct Selection {
     /// In order of first use, each with the term that it belongs to if it may be replaced.
     pub constants: Vec<(f64, Option<usize>)>,
     shared_constants: FxHashMap<u64, Id>,
+    /// The latest operation for each hash of the sources.
+    recent: [usize; 251],
 }
+
+const REUSE_DISTANCE: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Signed {
@@ -78,7 +84,7 @@ pub(super) fn select(program: &Program, steps: &[Step], machine: &Machine) -> Se
     let mut homes = Vec::with_capacity(program.inputs + 2 * steps.len());
     homes.extend((0..program.inputs as u32).map(|row| Home::Row(Matrix::B, row)));
     let ops = Vec::with_capacity(steps.len() + program.outputs);
-    let mut out = Selection { ops, homes, constants: Vec::new(), shared_constants: FxHashMap::default() };
+    let mut out = Selection { ops, homes, constants: Vec::new(), shared_constants: FxHashMap::default(), recent: [0; 251] };
     let mut totals = vec![UNSTARTED; program.len()];
     let mut taken = vec![0; program.len()];
 
@@ -131,6 +137,13 @@ impl Selection {
     }
 
     fn emit(&mut self, kind: Kind, sources: [Id; 3]) -> Id {
+        // Rows often begin alike. Only a recent result is reused, since an old one would have to be spilled.
+        let slot = FxBuildHasher.hash_one(sources) as usize % self.recent.len();
+        let earlier = self.ops.get(self.recent[slot]).filter(|_| self.ops.len() - self.recent[slot] <= REUSE_DISTANCE);
+        if let Some(op) = earlier.filter(|op| op.kind == kind && op.sources == sources) {
+            return op.result;
+        }
+        self.recent[slot] = self.ops.len();
         let result = self.value(Home::Computed);
         self.ops.push(Op { kind, result, sources, lane: 0 });
         result

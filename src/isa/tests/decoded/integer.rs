@@ -31,13 +31,6 @@ fn prefetches_decode_to_their_hint() {
 }
 
 #[test]
-fn a_fence_orders_stores() {
-    for setup in setups() {
-        assert_eq!(decode_one(setup, Inst::Fence)[0].mnemonic(), Mnemonic::Sfence);
-    }
-}
-
-#[test]
 fn the_mask_is_built_in_a_register_that_holds_no_argument() {
     for setup in setups().filter(|setup| setup.machine().masks) {
         let kmov = *decode_one(setup, Inst::SetMask { lanes: Gpr(3) }).last().unwrap();

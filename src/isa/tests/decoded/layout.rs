@@ -51,10 +51,11 @@ fn a_small_kernel_pays_only_for_dirty_upper_halves() {
 fn loops_are_aligned_where_that_is_cheap_and_jump_back_briefly() {
     for setup in setups() {
         for (before, inside) in (0..32).flat_map(|before| (40..44).map(move |inside| (before, inside))) {
-            // A fence takes three bytes, and so does the decrement.
-            let mut body = vec![Inst::Fence; before];
+            // A register copy takes three bytes, and so does the decrement.
+            let copy = Inst::Offset { dst: Gpr(1), src: Gpr(2).at(0) };
+            let mut body = vec![copy; before];
             body.push(Inst::Label(Label(0)));
-            body.extend(vec![Inst::Fence; inside]);
+            body.extend(vec![copy; inside]);
             body.push(Inst::Repeat { counter: Gpr(0), target: Label(0) });
 
             let code = decode(&setup.encode(&body, 0));

@@ -149,7 +149,6 @@ fn neighbouring_moves_work_at_any_offset() {
                 );
                 body.extend(slots.map(|slot| Inst::Load { span, dst: vreg(slot), src: at(INPUT, slot) }));
                 body.extend(slots.map(|slot| Inst::Store { span, dst: at(OUTPUT, slot), src: vreg(slot), streaming }));
-                body.push(Inst::Fence);
                 let expected = padded(counting(0..4 * bytes as usize), 256, UNTOUCHED);
                 assert_eq!(transform(setup, &body, INDEX), expected, "{setup:?} {body:?}");
             }

@@ -2,6 +2,8 @@
 //!
 //! Lowering writes it once for every instruction set; a back end only encodes it.
 
+mod print;
+
 use crate::scalar::Precision;
 
 /// A vector register, below [`Machine::registers`]. Back ends may number the hardware's registers in any order.
@@ -134,8 +136,6 @@ pub(crate) enum Inst {
         hint: Hint,
         at: Address,
     },
-    /// Orders earlier streaming stores before all later stores.
-    Fence,
     /// Masked spans cover the first `lanes` elements from here on: fewer than 16.
     SetMask {
         lanes: Gpr,

@@ -1,0 +1,102 @@
+//! What create would build, without running it: for any target, on any host.
+
+use std::fmt;
+
+use bumpalo::Bump;
+
+use crate::error::Result;
+use crate::ir::{Function, Gpr, Inst, Operand};
+use crate::isa::{self, Abi};
+use crate::lower::table::Table;
+use crate::lower::{Job, looped, sparse};
+use crate::plan::{Kernel, Plan};
+use crate::tune::Report;
+
+/// The program, plan and code for a product, from [`Builder::explain`](crate::Builder::explain).
+///
+/// ```
+/// use fsspmdm::{FsSpmdm, Layout, Operator, Target};
+///
+/// let a = Operator::from_entries((1, 2), [(0, 0, 2.0), (0, 1, 3.0)])?;
+/// let explanation = FsSpmdm::<f64>::builder(&a, Layout::packed(2)).target(Target::Neon).explain()?;
+/// assert_eq!(explanation.instructions.arithmetic, 2);
+/// assert_eq!(explanation.code.len() % 4, 0);
+/// # Ok::<(), fsspmdm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The structure, the operation counts, the error bound and the plan. Nothing in it was timed.
+    pub report: Report,
+    /// The kernel's intermediate form, as text. It may change between releases.
+    pub ir: String,
+    /// The machine code for a whole panel: one function after another.
+    pub code: Vec<u8>,
+    /// What that code consists of.
+    pub instructions: Instructions,
+}
+
+/// Counts of the instructions in a kernel, each counted once however often it runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instructions {
+    /// All of them.
+    pub total: usize,
+    /// Vector multiplications, additions and multiply-adds.
+    pub arithmetic: usize,
+    /// Vector reads of memory, those folded into arithmetic included.
+    pub loads: usize,
+    /// Vector stores, spills included.
+    pub stores: usize,
+    /// Stores to the stack for want of registers.
+    pub spills: usize,
+    /// Register copies that keep a multiply-add from overwriting a value that is still needed.
+    pub copies: usize,
+}
+
+impl Instructions {
+    fn count(&mut self, inst: &Inst) {
+        let reads = |operand: &Operand| usize::from(matches!(operand, Operand::Memory(_) | Operand::Splat(_)));
+        self.total += usize::from(!matches!(inst, Inst::Label(_)));
+        match inst {
+            Inst::Load { .. } | Inst::Broadcast { .. } => self.loads += 1,
+            Inst::Store { dst, .. } => (self.stores, self.spills) = (self.stores + 1, self.spills + usize::from(dst.base == Gpr::FRAME)),
+            Inst::Binary { b, .. } => (self.arithmetic, self.loads) = (self.arithmetic + 1, self.loads + reads(b)),
+            Inst::Fma { dst, a, b, c, .. } => {
+                let copies = usize::from(dst != a && ![b, c].contains(&&Operand::Reg(*dst)));
+                (self.arithmetic, self.loads) = (self.arithmetic + 1, self.loads + reads(b) + reads(c));
+                (self.copies, self.total) = (self.copies + copies, self.total + copies);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl fmt::Display for Instructions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { total, arithmetic, loads, stores, spills, copies } = self;
+        write!(f, "{total} instructions: {arithmetic} arithmetic, {loads} loads, {stores} stores ({spills} spills), {copies} copies")
+    }
+}
+
+pub(crate) fn explain(job: &Job<'_>, report: Report) -> Result<Explanation> {
+    let arena = Bump::new();
+    let functions = functions(&arena, job, &report.plan)?;
+    let mut instructions = Instructions::default();
+    functions.iter().flat_map(|function| function.body).for_each(|inst| instructions.count(inst));
+    let ir = functions.iter().map(Function::to_string).collect();
+    let code = functions.iter().flat_map(|function| isa::encode(function, job.target, Abi::HOST)).collect();
+    Ok(Explanation { report, ir, code, instructions })
+}
+
+fn functions<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan) -> Result<Vec<Function<'a>>> {
+    plan.validate(isa::machine(job.target).as_ref())?;
+    Ok(match plan.kernel {
+        Kernel::Portable => Vec::new(),
+        Kernel::Sparse => vec![sparse::lower(arena, job.program, plan, job.machine()?, job.geometry(plan))?.function],
+        Kernel::Looped | Kernel::Dense => {
+            let shapes = Table::new(job.program, plan, job.sums.clone())?.shapes;
+            looped::micro_kernels(arena, &shapes, &job.strips(plan)?, plan, job.machine()?, job.program.precision)
+        }
+    })
+}

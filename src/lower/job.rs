@@ -1,0 +1,73 @@
+//! A product to compile, and the panels and strips that a plan cuts it into.
+
+use std::ops::Range;
+
+use super::sparse::{Geometry, Stride};
+use super::{Columns, Strip, strips};
+use crate::error::{Error, Result};
+use crate::ir::Machine;
+use crate::isa;
+use crate::layout::Operands;
+use crate::plan::{Packing, Plan};
+use crate::program::Program;
+use crate::target::Target;
+use crate::view::Storage;
+
+/// What is to be compiled, whatever the plan.
+#[derive(Clone)]
+pub(crate) struct Job<'a> {
+    pub program: &'a Program,
+    pub operands: Operands,
+    pub target: Target,
+    /// All of the program's sums, or those that looped and dense candidates are timed on.
+    pub sums: Range<usize>,
+}
+
+impl Job<'_> {
+    pub fn machine(&self) -> Result<Machine> {
+        isa::machine(self.target).ok_or(Error::UnsupportedTarget(self.target))
+    }
+
+    /// Columns in a whole panel.
+    pub fn panel_columns(&self, plan: &Plan) -> usize {
+        if self.operands.is_fixed { plan.nc.min(self.operands.columns()).max(1) } else { plan.nc }
+    }
+
+    /// Columns that a fixed N leaves over after the whole panels.
+    pub fn last_columns(&self, plan: &Plan) -> usize {
+        if self.operands.is_fixed { self.operands.columns() % self.panel_columns(plan) } else { 0 }
+    }
+
+    /// The strips of a looped or dense kernel, which serve the whole panels and the last one alike.
+    pub fn strips(&self, plan: &Plan) -> Result<Vec<Strip>> {
+        let (machine, precision, last_columns) = (self.machine()?, self.program.precision, self.last_columns(plan));
+        let vector_bytes = plan.vector_bytes(&machine);
+        let is_whole_strips = |columns: usize| (columns * precision.bytes()).is_multiple_of(plan.nr * vector_bytes);
+        let columns = match self.geometry(plan).columns {
+            Columns::Fixed(columns) if last_columns == 0 || is_whole_strips(columns) => Columns::Fixed(columns + last_columns),
+            _ => Columns::Any,
+        };
+        Ok(strips(columns, plan.nr, vector_bytes, &machine, precision))
+    }
+
+    /// The geometry that a kernel sees in a whole panel.
+    pub fn geometry(&self, plan: &Plan) -> Geometry {
+        let (columns, element) = (self.panel_columns(plan), self.program.precision.bytes());
+        let stride = |storage: &Storage, is_packed: bool| match storage.steps() {
+            _ if !self.operands.is_fixed => Stride::Any,
+            (down, 1) if !is_packed => Stride::Fixed(down * element),
+            _ => Stride::Fixed(packed_stride(columns * element)),
+        };
+        let (b_stride, c_stride) = (stride(&self.operands.b, plan.packing == Packing::B), stride(&self.operands.c, false));
+        Geometry { columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::Any }, b_stride, c_stride }
+    }
+}
+
+/// Bytes between packed rows. Long rows get an odd number of cache lines, which spreads them over the cache's sets.
+pub(crate) fn packed_stride(row_bytes: usize) -> usize {
+    match row_bytes {
+        0..=64 => row_bytes.next_power_of_two(),
+        65..=512 => row_bytes.next_multiple_of(64),
+        _ => (row_bytes.div_ceil(64) | 1) * 64,
+    }
+}
