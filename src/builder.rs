@@ -8,9 +8,9 @@ use crate::algebra::{self, Rewritten};
 use crate::error::{Error, Result};
 use crate::exec::{Compiled, Engine, with_default_float_mode};
 use crate::explain::{Explanation, explain};
-use crate::lower::Job;
 use crate::handle::FsSpmdm;
 use crate::layout::Layout;
+use crate::lower::Job;
 use crate::operator::Operator;
 use crate::plan::{Kernel, Plan, Prefetch, Space, Stores};
 use crate::program::{Operations, Program, Scaling};
@@ -146,7 +146,8 @@ impl<'a, T: Scalar> Builder<'a, T> {
             };
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
             let may_stream = self.plan.is_none_or(|plan| plan.prefetch == Prefetch::NextPanel);
-            let streaming = space.streaming(kernel.plan).filter(|_| may_stream).and_then(|plan| Compiled::new(job, plan).ok());
+            let streaming =
+                space.streaming(kernel.plan).filter(|_| may_stream).and_then(|plan| Compiled::new(job, plan).ok());
             report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
             let engine = Engine::new(job, kernel, streaming)?;
             report.create_time = started.elapsed();
@@ -178,11 +179,13 @@ impl<'a, T: Scalar> Builder<'a, T> {
 
     /// The program, and the operations of the plain one.
     pub(crate) fn program(&self) -> Result<(Rewritten, Operations)> {
-        let summation = self.summation.map_or_else(|| settings::read("FSSPMDM_SUMMATION").map(Option::unwrap_or_default), Ok)?;
+        let summation =
+            self.summation.map_or_else(|| settings::read("FSSPMDM_SUMMATION").map(Option::unwrap_or_default), Ok)?;
         let plain = Program::plain(self.a, self.scaling()?, self.updatable)?;
         let operations = plain.operations();
         let factor_rows: Vec<_> = self.a.factors().map(|factor| factor.rows()).collect();
-        let choose = if self.updatable || summation == Summation::Plain { Rewritten::unchanged } else { algebra::rewrite };
+        let choose =
+            if self.updatable || summation == Summation::Plain { Rewritten::unchanged } else { algebra::rewrite };
         Ok((choose(plain, &factor_rows), operations))
     }
 

@@ -60,7 +60,9 @@ impl Instructions {
         self.total += usize::from(!matches!(inst, Inst::Label(_)));
         match inst {
             Inst::Load { .. } | Inst::Broadcast { .. } => self.loads += 1,
-            Inst::Store { dst, .. } => (self.stores, self.spills) = (self.stores + 1, self.spills + usize::from(dst.base == Gpr::FRAME)),
+            Inst::Store { dst, .. } => {
+                (self.stores, self.spills) = (self.stores + 1, self.spills + usize::from(dst.base == Gpr::FRAME))
+            }
             Inst::Binary { b, .. } => (self.arithmetic, self.loads) = (self.arithmetic + 1, self.loads + reads(b)),
             Inst::Fma { dst, a, b, c, .. } => {
                 let copies = usize::from(dst != a && ![b, c].contains(&&Operand::Reg(*dst)));
@@ -75,7 +77,10 @@ impl Instructions {
 impl fmt::Display for Instructions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { total, arithmetic, loads, stores, spills, copies } = self;
-        write!(f, "{total} instructions: {arithmetic} arithmetic, {loads} loads, {stores} stores ({spills} spills), {copies} copies")
+        write!(
+            f,
+            "{total} instructions: {arithmetic} arithmetic, {loads} loads, {stores} stores ({spills} spills), {copies} copies"
+        )
     }
 }
 

@@ -94,7 +94,10 @@ impl<T: Scalar> FsSpmdm<T> {
     /// The handle must have been created with [`Builder::updatable`].
     pub fn update(&mut self, a: &Operator) -> Result<()> {
         let mut factors = a.factors();
-        match (factors.next().filter(|_| self.pattern.as_ref().is_none_or(|own| own.0.has_pattern_of(a))), factors.len()) {
+        match (
+            factors.next().filter(|_| self.pattern.as_ref().is_none_or(|own| own.0.has_pattern_of(a))),
+            factors.len(),
+        ) {
             (Some(matrix), 0) => self.replace_values(matrix.data()),
             _ => Err(Error::Update("the new operator has another pattern")),
         }
@@ -134,6 +137,9 @@ impl<T: Scalar> FsSpmdm<T> {
 
 impl<T> fmt::Debug for FsSpmdm<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FsSpmdm").field("shape", &self.report.shape).field("plan", &self.report.plan).finish_non_exhaustive()
+        f.debug_struct("FsSpmdm")
+            .field("shape", &self.report.shape)
+            .field("plan", &self.report.plan)
+            .finish_non_exhaustive()
     }
 }

@@ -90,7 +90,9 @@ impl Operands {
         let expected = (own.rows, n);
         match given {
             Given::Slice(len) if self.is_fixed => own.fits_in(what, len).map(|()| *own),
-            Given::Slice(len) if Some(len) == own.rows.checked_mul(n) => Storage::new::<T>(what, expected, Order::RowMajor, n),
+            Given::Slice(len) if Some(len) == own.rows.checked_mul(n) => {
+                Storage::new::<T>(what, expected, Order::RowMajor, n)
+            }
             Given::Slice(found) => Err(Error::SliceLength { what, shape: expected, found }),
             Given::View(view) if (view.rows, view.columns) != expected => {
                 Err(Error::Shape { what, expected, found: (view.rows, view.columns) })

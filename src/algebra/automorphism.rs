@@ -63,7 +63,12 @@ impl Colouring {
 
     /// The vertices to try next; none once all are told apart. The largest cell settles the most.
     fn target(&self) -> impl Iterator<Item = Signed> {
-        self.cells().filter(|cell| cell.len() > 1).max_by_key(|cell| cell.len()).into_iter().flatten().map(|member| member.1)
+        self.cells()
+            .filter(|cell| cell.len() > 1)
+            .max_by_key(|cell| cell.len())
+            .into_iter()
+            .flatten()
+            .map(|member| member.1)
     }
 
     fn matches(&self, other: &Self) -> bool {
@@ -89,7 +94,8 @@ pub(super) fn symmetries(block: &Block, tolerance: &Tolerance, budget: &mut Budg
     budget.spend(block.entries.len())?;
     has_twins(block, tolerance).then_some(())?;
     budget.spend(8 * block.entries.len())?;
-    let mut sizes: Vec<(u64, u32)> = block.entries.iter().zip(0..).map(|(entry, index)| (entry.value.abs().to_bits(), index)).collect();
+    let mut sizes: Vec<(u64, u32)> =
+        block.entries.iter().zip(0..).map(|(entry, index)| (entry.value.abs().to_bits(), index)).collect();
     sizes.sort_unstable_by_key(|size| size.0);
     let (mut weights, mut class, mut previous) = (vec![0; sizes.len()], 0, 0.0);
     for (bits, index) in sizes {
@@ -155,7 +161,9 @@ impl Graph<'_> {
     /// Symmetries that generate all the others, and the vertices that were singled out.
     fn generators(&mut self) -> Option<(Vec<Permutation>, Vec<Signed>)> {
         let kinds = [(scramble(1), self.block.height()), (scramble(2), self.block.columns)];
-        let mut path = vec![self.refine(kinds.iter().flat_map(|&(colour, count)| std::iter::repeat_n(colour, 2 * count)).collect())?];
+        let mut path = vec![
+            self.refine(kinds.iter().flat_map(|&(colour, count)| std::iter::repeat_n(colour, 2 * count)).collect())?,
+        ];
         // Cells of two hold a vertex and its negative only.
         path[0].target().nth(2)?;
         let mut base = Vec::new();
@@ -191,7 +199,9 @@ impl Graph<'_> {
         let mut images = vec![0; found.sorted.len()];
         path[0].sorted.iter().zip(&found.sorted).for_each(|(from, to)| images[from.1 as usize] = to.1);
         let first_column = 2 * self.block.height() as Signed;
-        let is_sound = |(vertex, pair): (Signed, &[Signed])| pair[0] ^ 1 == pair[1] && (pair[0] < first_column) == (2 * vertex < first_column);
+        let is_sound = |(vertex, pair): (Signed, &[Signed])| {
+            pair[0] ^ 1 == pair[1] && (pair[0] < first_column) == (2 * vertex < first_column)
+        };
         (0..).zip(images.chunks(2)).all(is_sound).then(|| Permutation(images.into_iter().step_by(2).collect()))
     }
 }

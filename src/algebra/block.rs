@@ -98,7 +98,10 @@ impl Block {
     }
 
     pub fn transposed(&self) -> Self {
-        Self::from_entries((self.columns, self.height()), self.all().map(|(row, entry)| (entry.column, Entry { column: row, ..entry })))
+        Self::from_entries(
+            (self.columns, self.height()),
+            self.all().map(|(row, entry)| (entry.column, Entry { column: row, ..entry })),
+        )
     }
 
     pub fn density(&self) -> f64 {
@@ -130,13 +133,17 @@ pub(super) struct Split {
 
 impl Split {
     pub fn transposed(self) -> Self {
-        Self { stages: self.stages.iter().rev().map(Block::transposed).collect(), remainder: self.remainder.transposed() }
+        Self {
+            stages: self.stages.iter().rev().map(Block::transposed).collect(),
+            remainder: self.remainder.transposed(),
+        }
     }
 
     /// The cost if nothing more were found in its parts.
     pub fn cost(&self, fresh: f64) -> f64 {
         let last = self.stages.len() - 1;
-        let stages = self.stages.iter().enumerate().map(|(index, stage)| stage.cost(if index == last { fresh } else { 1.0 }));
+        let stages =
+            self.stages.iter().enumerate().map(|(index, stage)| stage.cost(if index == last { fresh } else { 1.0 }));
         stages.sum::<f64>() + self.remainder.cost(0.0)
     }
 }
@@ -154,7 +161,11 @@ impl Tolerance {
         // Operators are computed in f64, with noise; in f32 little more than the last rounding is left of it.
         let noise = if precision == Precision::F64 { 128.0 } else { 3.0 };
         let epsilon = precision.epsilon();
-        Self { epsilon, absolute: noise * epsilon * block.largest(), relative: amplification_limit(precision) / 2.0 * epsilon }
+        Self {
+            epsilon,
+            absolute: noise * epsilon * block.largest(),
+            relative: amplification_limit(precision) / 2.0 * epsilon,
+        }
     }
 
     #[inline]

@@ -42,7 +42,8 @@ impl<'p> Circuit<'p> {
             Form::Plain(block) => {
                 for (row, &target) in block.rows().zip(targets) {
                     let terms = row.iter().filter(|entry| entry.value != 0.0).filter_map(|entry| {
-                        inputs[entry.column as usize].map(|input| Term { coefficient: entry.value * input.coefficient, ..input })
+                        inputs[entry.column as usize]
+                            .map(|input| Term { coefficient: entry.value * input.coefficient, ..input })
                     });
                     self.extend(target, terms);
                 }
@@ -50,7 +51,11 @@ impl<'p> Circuit<'p> {
             Form::Pieces(pieces) => {
                 for piece in pieces {
                     let inputs: Vec<_> = piece.columns.iter().map(|&column| inputs[column as usize]).collect();
-                    self.add(&piece.content, &inputs, &piece.rows.iter().map(|&row| targets[row as usize]).collect::<Vec<_>>());
+                    self.add(
+                        &piece.content,
+                        &inputs,
+                        &piece.rows.iter().map(|&row| targets[row as usize]).collect::<Vec<_>>(),
+                    );
                 }
             }
             Form::Stages { stages, remainder, found } => {
@@ -76,7 +81,8 @@ impl<'p> Circuit<'p> {
         let mut all = std::mem::take(&mut self.nodes[node].terms);
         let before = all.len();
         all.extend(terms);
-        all[before..].sort_by_key(|term| (self.plain.producer(term.source).map(|node| self.nodes[node].finished), term.source));
+        all[before..]
+            .sort_by_key(|term| (self.plain.producer(term.source).map(|node| self.nodes[node].finished), term.source));
         // A sum that starts with ±1 saves an operation.
         let starts_from_c = node < self.plain.outputs && self.plain.beta != 0.0;
         if let Some(unit) = all.iter().position(Term::is_unit).filter(|_| before == 0 && !starts_from_c) {
@@ -112,7 +118,10 @@ impl<'p> Circuit<'p> {
         for (index, sum) in plain.sums().enumerate() {
             let node = sum.row.map_or(first + index, |row| row as usize);
             if sum.row.is_none() || is_replaced.contains(&node) {
-                let moved = |term: Term| Term { source: plain.producer(term.source).map_or(term.source, |sum| self.value(first + sum)), ..term };
+                let moved = |term: Term| Term {
+                    source: plain.producer(term.source).map_or(term.source, |sum| self.value(first + sum)),
+                    ..term
+                };
                 let terms = sum.terms().map(moved).collect();
                 self.clock += 1;
                 self.nodes[node] = Node { terms, finished: self.clock };
@@ -128,7 +137,11 @@ impl<'p> Circuit<'p> {
         let mut is_live: Vec<bool> = (0..self.nodes.len()).map(|node| node < self.plain.outputs).collect();
         for &node in order.iter().rev() {
             if is_live[node] {
-                self.nodes[node].terms.iter().filter_map(|term| self.plain.producer(term.source)).for_each(|source| is_live[source] = true);
+                self.nodes[node]
+                    .terms
+                    .iter()
+                    .filter_map(|term| self.plain.producer(term.source))
+                    .for_each(|source| is_live[source] = true);
             }
         }
         order.retain(|&node| is_live[node]);

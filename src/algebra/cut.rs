@@ -27,7 +27,8 @@ fn pieces(block: &Block, groups: Vec<Vec<u32>>) -> Vec<Piece<Block>> {
         columns.iter().zip(0..).for_each(|(&column, number)| numbers[column as usize] = number);
         let mut content = Block::new(columns.len());
         for &row in &rows {
-            let renumbered = block.row(row as usize).iter().map(|entry| Entry { column: numbers[entry.column as usize], ..*entry });
+            let renumbered =
+                block.row(row as usize).iter().map(|entry| Entry { column: numbers[entry.column as usize], ..*entry });
             content.push_row(renumbered.filter(|entry| entry.column != NONE));
         }
         columns.iter().for_each(|&column| numbers[column as usize] = NONE);
@@ -97,7 +98,11 @@ pub(super) fn by_row_pattern(block: &Block, by_column: &Block, budget: &mut Budg
         group.retain(|&row| std::mem::take(&mut shared[row as usize]) >= needed || row as usize == seed);
         group.iter().for_each(|&row| is_placed[row as usize] = true);
         group.sort_unstable();
-        if group.len() > 1 { groups.push(group) } else { loners.append(&mut group) }
+        if group.len() > 1 {
+            groups.push(group)
+        } else {
+            loners.append(&mut group)
+        }
         if loners.len() > 16 + 8 * groups.len() {
             return None;
         }

@@ -38,17 +38,26 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
         }
     }
 
-    let mut second: Vec<_> = basis.iter().zip(0..).map(|(&row, place)| (row as u32, Entry::exact(place, 1.0))).collect();
+    let mut second: Vec<_> =
+        basis.iter().zip(0..).map(|(&row, place)| (row as u32, Entry::exact(place, 1.0))).collect();
     let mut remainder = Vec::new();
     for &row in &others {
         let coefficients = (0..).zip(&work[row * width + columns..][..basis.len()]);
-        let terms: Vec<_> = coefficients.filter(|term| term.1.abs() > 4.0 * tolerance.epsilon).map(|(place, &value)| Entry::exact(place, value)).collect();
-        let (destination, entries) =
-            if is_sound(block, &basis, &terms, row, tolerance) { (&mut second, &terms[..]) } else { (&mut remainder, block.row(row)) };
+        let terms: Vec<_> = coefficients
+            .filter(|term| term.1.abs() > 4.0 * tolerance.epsilon)
+            .map(|(place, &value)| Entry::exact(place, value))
+            .collect();
+        let (destination, entries) = if is_sound(block, &basis, &terms, row, tolerance) {
+            (&mut second, &terms[..])
+        } else {
+            (&mut remainder, block.row(row))
+        };
         destination.extend(entries.iter().map(|&entry| (row as u32, entry)));
     }
     let mut first = Block::new(columns);
-    basis.iter().for_each(|&row| first.push_row(block.row(row).iter().map(|entry| Entry::exact(entry.column, entry.value))));
+    basis
+        .iter()
+        .for_each(|&row| first.push_row(block.row(row).iter().map(|entry| Entry::exact(entry.column, entry.value))));
     Some(Split {
         stages: vec![first, Block::from_entries((rows, basis.len()), second.iter().copied())],
         remainder: Block::from_entries(block.shape(), remainder.iter().copied()),

@@ -81,7 +81,11 @@ impl<'a> Segment<'a> {
     /// The multiple of `pattern`, whose largest entry is ±1 at `peak`, that this segment is.
     fn multiple_of(&self, pattern: &[f64], peak: usize, tolerance: &Tolerance) -> Option<f64> {
         let scale = self.entries[peak].1.value * pattern[peak];
-        self.entries.iter().zip(pattern).all(|((_, entry), unit)| tolerance.allows(entry, scale * unit)).then_some(scale)
+        self.entries
+            .iter()
+            .zip(pattern)
+            .all(|((_, entry), unit)| tolerance.allows(entry, scale * unit))
+            .then_some(scale)
     }
 }
 
@@ -91,11 +95,13 @@ pub(super) fn split(block: &Block, grouping: &[u32], tolerance: &Tolerance, budg
     let group = |entry: &(u32, Entry)| grouping[entry.1.column as usize];
     let mut entries: Vec<_> = block.all().filter(|(_, entry)| entry.value != 0.0).collect();
     entries.sort_by_key(group);
-    let weights: Vec<f64> = (0..block.columns as u64).map(|column| 1.0 + (scramble(column) >> 11) as f64 / (1u64 << 53) as f64).collect();
+    let weights: Vec<f64> =
+        (0..block.columns as u64).map(|column| 1.0 + (scramble(column) >> 11) as f64 / (1u64 << 53) as f64).collect();
 
     let (mut patterns, mut multiples, mut left) = (Block::new(block.columns), Vec::new(), Vec::new());
     for entries in entries.chunk_by(|a, b| group(a) == group(b)) {
-        let mut segments: Vec<_> = entries.chunk_by(|a, b| a.0 == b.0).map(|entries| Segment::new(entries, &weights)).collect();
+        let mut segments: Vec<_> =
+            entries.chunk_by(|a, b| a.0 == b.0).map(|entries| Segment::new(entries, &weights)).collect();
         segments.sort_by(|a, b| a.fingerprint.total_cmp(&b.fingerprint));
         let closeness = tolerance.relative.min(8.0 * f64::from(f32::EPSILON));
         for alike in segments.chunk_by(|a, b| b.fingerprint - a.fingerprint <= closeness) {

@@ -120,7 +120,11 @@ fn search<'p>(plain: &'p Program, factor_rows: &[usize], is_bold: bool) -> Circu
     for &rows in factor_rows.iter().chain([&plain.outputs]) {
         let mut block = Block::new(wires.len());
         for sum in sums.by_ref().take(rows) {
-            let entry = |Term { source, coefficient }| Entry { column: source - first_source, value: coefficient, cap: room * f64::abs(coefficient) };
+            let entry = |Term { source, coefficient }| Entry {
+                column: source - first_source,
+                value: coefficient,
+                cap: room * f64::abs(coefficient),
+            };
             block.push_row(sum.terms().map(entry));
         }
         first_source += wires.len() as Value;

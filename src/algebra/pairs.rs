@@ -52,7 +52,11 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
         }
     }
     (first_stage.height() > block.columns).then(|| {
-        let second_stage = Block::from_entries((block.height(), first_stage.height()), rewritten.iter().flatten().copied());
-        Split { stages: vec![first_stage, second_stage], remainder: Block::from_entries(block.shape(), std::iter::empty()) }
+        let second_stage =
+            Block::from_entries((block.height(), first_stage.height()), rewritten.iter().flatten().copied());
+        Split {
+            stages: vec![first_stage, second_stage],
+            remainder: Block::from_entries(block.shape(), std::iter::empty()),
+        }
     })
 }

@@ -21,7 +21,11 @@ pub(super) enum Form {
     Plain(Block),
     Pieces(Vec<Piece<Rc<Recipe>>>),
     /// The product of the stages, plus the remainder. `found` counts this rewrite alone.
-    Stages { stages: Vec<Rc<Recipe>>, remainder: Rc<Recipe>, found: Structure },
+    Stages {
+        stages: Vec<Rc<Recipe>>,
+        remainder: Rc<Recipe>,
+        found: Structure,
+    },
 }
 
 /// Which rewrites are still worth trying, which keeps the search from branching without end.
@@ -94,7 +98,8 @@ impl Search {
             return known.clone();
         }
         self.try_rewrites(&key.0, Context { depth: context.depth + 1, ..context }, &mut best);
-        let recipe = Rc::new(Recipe { cost: best.cost, rows, form: best.form.unwrap_or_else(|| Form::Plain(key.0.clone())) });
+        let recipe =
+            Rc::new(Recipe { cost: best.cost, rows, form: best.form.unwrap_or_else(|| Form::Plain(key.0.clone())) });
         self.known.insert(key, recipe.clone());
         recipe
     }
@@ -112,9 +117,16 @@ impl Search {
                 self.try_cuts(sides, context, best);
             }
             if density > 0.25 && block.entries.len() >= 16 {
-                let factored = self.cheapest_factoring(sides, context, &tolerance, |side, budget| factor::groupings(side, &tolerance, budget));
+                let factored = self.cheapest_factoring(sides, context, &tolerance, |side, budget| {
+                    factor::groupings(side, &tolerance, budget)
+                });
                 if let Some(split) = factored.filter(|split| split.cost(context.fresh) < 0.85 * plain) {
-                    best.offer(self.stages(split, context, None, Structure { factorisations: 1, ..Structure::default() }));
+                    best.offer(self.stages(
+                        split,
+                        context,
+                        None,
+                        Structure { factorisations: 1, ..Structure::default() },
+                    ));
                 }
             }
         }
@@ -155,19 +167,30 @@ impl Search {
                 splits.extend(split.map(|split| if side == 0 { split } else { split.transposed() }));
             }
         }
-        splits.into_iter().map(|split| (split.cost(context.fresh), split)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+        splits
+            .into_iter()
+            .map(|split| (split.cost(context.fresh), split))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|best| best.1)
     }
 
     fn try_symmetries(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
         let Some(group) = automorphism::symmetries(block, tolerance, &mut self.budget) else { return };
         let (plain, inner) = (block.cost(context.fresh), Context { scope: Scope::Symmetries, ..context });
         for symmetry in symmetry::most_promising(&group) {
-            let split = self.budget.spend(6 * block.entries.len()).and_then(|()| symmetry::split(block, &symmetry, tolerance));
+            let split =
+                self.budget.spend(6 * block.entries.len()).and_then(|()| symmetry::split(block, &symmetry, tolerance));
             // A rotation pays mostly through the reflection that follows it.
             let (twofold, limit) = if symmetry.fold == 2 { (1, 1.1) } else { (0, 1.25) };
-            let saves = |split: &Split| split.remainder.entries.len() < block.entries.len() && split.cost(context.fresh) < limit * plain;
+            let saves = |split: &Split| {
+                split.remainder.entries.len() < block.entries.len() && split.cost(context.fresh) < limit * plain
+            };
             if let Some(split) = split.filter(saves) {
-                let found = Structure { twofold_symmetries: twofold, threefold_symmetries: 1 - twofold, ..Structure::default() };
+                let found = Structure {
+                    twofold_symmetries: twofold,
+                    threefold_symmetries: 1 - twofold,
+                    ..Structure::default()
+                };
                 best.offer(self.stages(split, inner, Some(symmetry.fold - 1), found));
             }
         }
@@ -176,7 +199,9 @@ impl Search {
     fn try_last_resorts(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
         let (rows, columns) = block.shape();
         let is_eliminable = block.density() > 0.5 && (3..=128).contains(&rows.min(columns));
-        if self.allows_dependent_rows && context.scope != Scope::Pairs && is_eliminable
+        if self.allows_dependent_rows
+            && context.scope != Scope::Pairs
+            && is_eliminable
             && let Some(by_rows) = dependent::split(block, tolerance, &mut self.budget)
         {
             let by_columns = dependent::split(&block.transposed(), tolerance, &mut self.budget).map(Split::transposed);
@@ -185,7 +210,8 @@ impl Search {
                 best.offer(self.stages(split, Context { scope: Scope::Nothing, ..context }, None, found));
             }
         }
-        if context.scope != Scope::Symmetries && block.entries.len() <= 4096
+        if context.scope != Scope::Symmetries
+            && block.entries.len() <= 4096
             && let Some(split) = pairs::split(block, tolerance, &mut self.budget)
             && split.cost(context.fresh) < 0.98 * block.cost(context.fresh)
         {
@@ -205,13 +231,20 @@ impl Search {
         let last = split.stages.len() - 1;
         // A row of the last stage that passes one value on is merged with that value's sum.
         let copies = split.stages[last].rows().filter(|row| matches!(row, [only] if only.value.abs() == 1.0)).count();
-        let merged = if only.is_some_and(|core| core < last) { copies as f64 * ADDITION_COST * (1.0 - context.fresh) } else { 0.0 };
+        let merged = if only.is_some_and(|core| core < last) {
+            copies as f64 * ADDITION_COST * (1.0 - context.fresh)
+        } else {
+            0.0
+        };
         let solve = |(index, stage)| {
             let scope = if only.is_none_or(|only| only == index) { context.scope } else { Scope::Nothing };
             self.recipe(stage, Context { fresh: if index == last { context.fresh } else { 1.0 }, scope, ..context })
         };
         let stages: Vec<_> = split.stages.into_iter().enumerate().map(solve).collect();
         let remainder = self.recipe(split.remainder, Context { fresh: 0.0, ..context });
-        (stages.iter().map(|stage| stage.cost).sum::<f64>() + remainder.cost - merged, Form::Stages { stages, remainder, found })
+        (
+            stages.iter().map(|stage| stage.cost).sum::<f64>() + remainder.cost - merged,
+            Form::Stages { stages, remainder, found },
+        )
     }
 }

@@ -13,7 +13,11 @@ pub(super) fn simplify(circuit: &mut Circuit<'_>) {
 fn users(circuit: &Circuit<'_>, order: &[usize]) -> Vec<SmallVec<[usize; 2]>> {
     let mut users = vec![SmallVec::new(); circuit.nodes.len()];
     for &node in order {
-        circuit.nodes[node].terms.iter().filter_map(|term| circuit.plain.producer(term.source)).for_each(|source| users[source].push(node));
+        circuit.nodes[node]
+            .terms
+            .iter()
+            .filter_map(|term| circuit.plain.producer(term.source))
+            .for_each(|source| users[source].push(node));
     }
     users
 }
@@ -29,11 +33,14 @@ fn merge_single_uses(circuit: &mut Circuit<'_>) {
     for node in order {
         let mut merged = SmallVec::new();
         for (position, term) in std::mem::take(&mut circuit.nodes[node].terms).into_iter().enumerate() {
-            let source = circuit.plain.producer(term.source).filter(|&source| users[source].len() == 1 && term.is_unit());
+            let source =
+                circuit.plain.producer(term.source).filter(|&source| users[source].len() == 1 && term.is_unit());
             // Nothing is saved where the addition is free, or where the temporary's own first term is.
             let is_free = position == 0 && !starts_from_c(circuit, node);
             match source.map(|source| &circuit.nodes[source].terms).filter(|inner| !is_free && !inner[0].is_unit()) {
-                Some(inner) => merged.extend(inner.iter().map(|inner| Term { coefficient: inner.coefficient * term.coefficient, ..*inner })),
+                Some(inner) => merged.extend(
+                    inner.iter().map(|inner| Term { coefficient: inner.coefficient * term.coefficient, ..*inner }),
+                ),
                 None => merged.push(term),
             }
         }
@@ -61,7 +68,11 @@ fn move_factors(circuit: &mut Circuit<'_>) {
             additions_lost += terms.iter().filter(|term| adds_it(term)).count() as isize;
             can_move &= !adds_it(&terms[0]) || starts_from_c(circuit, user) || terms.get(1).is_some_and(Term::is_unit);
         }
-        if !can_move || additions_lost > 2 || additions_lost == 2 && !is_single && surplus <= 0 || additions_lost == 0 && !is_single {
+        if !can_move
+            || additions_lost > 2
+            || additions_lost == 2 && !is_single && surplus <= 0
+            || additions_lost == 0 && !is_single
+        {
             continue;
         }
         surplus -= 2 * additions_lost - 1;

@@ -23,9 +23,14 @@ pub(super) fn most_promising(group: &Group) -> Vec<Symmetry<'_>> {
     let reflections: Vec<_> = group.elements.iter().filter(|map| holds(&|v| map.apply(map.apply(v)) == v)).collect();
 
     let commuting = |map: &Permutation| {
-        1 + group.elements.iter().filter(|other| holds(&|v| map.apply(other.apply(v)) == other.apply(map.apply(v)))).count()
+        1 + group
+            .elements
+            .iter()
+            .filter(|other| holds(&|v| map.apply(other.apply(v)) == other.apply(map.apply(v))))
+            .count()
     };
-    let mut ranked: Vec<_> = reflections.iter().map(|&map| (Reverse(commuting(map).trailing_zeros()), fixed(map), map)).collect();
+    let mut ranked: Vec<_> =
+        reflections.iter().map(|&map| (Reverse(commuting(map).trailing_zeros()), fixed(map), map)).collect();
     ranked.sort_by_key(|rank| (rank.0, rank.1));
     ranked.dedup_by_key(|rank| (rank.0, rank.1));
     let best = ranked.iter().take_while(|rank| rank.0 == ranked[0].0).take(2);
@@ -40,7 +45,10 @@ pub(super) fn most_promising(group: &Group) -> Vec<Symmetry<'_>> {
             _ => None,
         });
         chosen.extend(rotation.map(|map| {
-            let mirror = reflections.iter().copied().find(|mirror| holds(&|v| map.apply(mirror.apply(map.apply(v))) == mirror.apply(v)));
+            let mirror = reflections
+                .iter()
+                .copied()
+                .find(|mirror| holds(&|v| map.apply(mirror.apply(map.apply(v))) == mirror.apply(v)));
             Symmetry { fold: 3, map, mirror }
         }));
     }
@@ -78,7 +86,8 @@ fn orbits(symmetry: &Symmetry<'_>, range: std::ops::Range<u32>) -> Option<Vec<Or
     let (mut orbits, mut is_seen) = (Vec::new(), vec![false; range.len()]);
     for vertex in range.clone() {
         let cycle = |first: Signed| [first, map.apply(first), map.apply(map.apply(first))];
-        let on_mirror = mirror.and_then(|mirror| cycle(2 * vertex).into_iter().find(|&member| mirror.apply(member) / 2 == member / 2));
+        let on_mirror = mirror
+            .and_then(|mirror| cycle(2 * vertex).into_iter().find(|&member| mirror.apply(member) / 2 == member / 2));
         let first = on_mirror.unwrap_or(2 * vertex);
         for first in [Some(first), mirror.map(|mirror| mirror.apply(first))].into_iter().flatten() {
             let cycle = cycle(first);
@@ -102,7 +111,12 @@ type Cell = [[Entry; 3]; 3];
 /// A full cell in the new basis, if it is symmetric and no entry would be amplified past its cap.
 /// Entries between unlike parts get a negative cap.
 #[inline(always)]
-fn transform<const R: usize, const C: usize>(cell: &Cell, row: &Orbit, column: &Orbit, tolerance: &Tolerance) -> Option<Cell> {
+fn transform<const R: usize, const C: usize>(
+    cell: &Cell,
+    row: &Orbit,
+    column: &Orbit,
+    tolerance: &Tolerance,
+) -> Option<Cell> {
     let (left, right) = (BASES[R], BASES[C]);
     let positions = || (0..R).flat_map(|i| (0..C).map(move |j| (i, j)));
     let mut core = [[Entry { column: 0, value: 0.0, cap: -1.0 }; 3]; 3];
@@ -144,8 +158,16 @@ fn to_basis(orbits: &[Orbit], size: usize, fold: usize) -> Vec<Block> {
             (2, _) => &[(0, 0, 0, 1.0), (0, 0, 1, 1.0), (0, 1, 0, 1.0), (0, 1, 1, -1.0)],
             (_, 1) => &[(0, 0, 0, 1.0), (1, 0, 0, 1.0)],
             _ => &[
-                (0, 0, 0, 1.0), (0, 1, 1, 1.0), (0, 1, 2, 1.0), (0, 2, 1, 1.0), (0, 2, 2, -1.0),
-                (1, 0, 0, 1.0), (1, 0, 1, 1.0), (1, 1, 0, 1.0), (1, 1, 1, -0.5), (1, 2, 2, 1.0),
+                (0, 0, 0, 1.0),
+                (0, 1, 1, 1.0),
+                (0, 1, 2, 1.0),
+                (0, 2, 1, 1.0),
+                (0, 2, 2, -1.0),
+                (1, 0, 0, 1.0),
+                (1, 0, 1, 1.0),
+                (1, 1, 0, 1.0),
+                (1, 1, 1, -0.5),
+                (1, 2, 2, 1.0),
             ],
         };
         entries.iter().for_each(|&(stage, to, from, value)| add(stage, to, from, value));
@@ -167,12 +189,14 @@ pub(super) fn split(block: &Block, symmetry: &Symmetry<'_>, tolerance: &Toleranc
     let mut cells = vec![(0, [[Entry::exact(0, 0.0); 3]; 3]); column_orbits.len()];
     let mut met = Vec::new();
     for row in &mut row_orbits {
-        let entries = || (0..row.len).flat_map(|i| block.row(row.members[i] as usize).iter().map(move |entry| (i, entry)));
+        let entries =
+            || (0..row.len).flat_map(|i| block.row(row.members[i] as usize).iter().map(move |entry| (i, entry)));
         for (i, entry) in entries() {
             let (orbit, j) = places[entry.column as usize];
             met.extend((cells[orbit].0 == 0).then_some(orbit));
             cells[orbit].0 += 1;
-            cells[orbit].1[i][j] = Entry { value: entry.value * row.signs[i] * column_orbits[orbit].signs[j], ..*entry };
+            cells[orbit].1[i][j] =
+                Entry { value: entry.value * row.signs[i] * column_orbits[orbit].signs[j], ..*entry };
         }
         let before = core.len();
         for &orbit in &met {

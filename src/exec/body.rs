@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::lower::Job;
 use super::looped::Looped;
 use super::memory::Code;
 use super::portable::Portable;
@@ -10,6 +9,7 @@ use super::sparse::Sparse;
 use crate::error::{Error, Result};
 use crate::ir::Function;
 use crate::isa::{self, Abi};
+use crate::lower::Job;
 use crate::lower::sparse::Args;
 
 /// The signature of all generated code.

@@ -10,8 +10,8 @@ use super::sparse::Sparse;
 use super::{Call, Strided, pack};
 use crate::error::{Error, Result};
 use crate::isa;
-use crate::lower::{Columns, Job, packed_stride};
 use crate::lower::sparse::{Args, Geometry};
+use crate::lower::{Columns, Job, packed_stride};
 use crate::plan::{Kernel, Packing, Plan, Stores};
 use crate::scalar::Precision;
 

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::body::Entry;
 use super::{Call, Compiled, Strided, history};
-use crate::lower::Job;
 use crate::error::{Error, Result};
 use crate::layout::{Given, Operands};
+use crate::lower::Job;
 use crate::plan::{Plan, Stores};
 use crate::scalar::{Precision, Scalar};
 use crate::view::{Input, Output};

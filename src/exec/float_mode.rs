@@ -30,7 +30,9 @@ mod register {
     pub fn swap(new: State) -> State {
         let mut old = 0;
         // SAFETY: both pointers are to locals, and `new` is the default or a value read from the register.
-        unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new, options(nostack)) };
+        unsafe {
+            std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new, options(nostack))
+        };
         old
     }
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use super::body::Mapped;
-use crate::lower::Job;
 use super::{Strided, pack};
 use crate::error::Result;
+use crate::lower::Job;
 use crate::lower::sparse::Args;
 use crate::lower::table::Table;
 use crate::lower::{Strip, looped};
@@ -62,7 +62,8 @@ impl Looped {
         for (strip_index, strip) in self.strips.iter().enumerate() {
             while panel.columns - first >= strip.least_columns {
                 let columns = if strip.is_masked() { panel.columns - first } else { strip.whole_columns };
-                let mut sources = Strided { start: panel.b.cast_mut(), down: panel.b_stride, across: element }.at(0, first);
+                let mut sources =
+                    Strided { start: panel.b.cast_mut(), down: panel.b_stride, across: element }.at(0, first);
                 let c = Strided { start: panel.c, down: panel.c_stride, across: element }.at(0, first);
                 if *buffer_rows > 0 {
                     // SAFETY: these columns are in B, and the buffer starts with a row for each row of B.

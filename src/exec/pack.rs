@@ -51,7 +51,12 @@ unsafe fn by_element<T>(from: Strided, to: Strided, rows: std::ops::Range<usize>
 
 /// Covers the matrix with square tiles. The last ones overlap their neighbours, so there is no ragged edge.
 #[inline(always)]
-unsafe fn in_tiles<T, const SIDE: usize>(from: Strided, to: Strided, (rows, columns): (usize, usize), tile: impl Fn(Strided, Strided)) {
+unsafe fn in_tiles<T, const SIDE: usize>(
+    from: Strided,
+    to: Strided,
+    (rows, columns): (usize, usize),
+    tile: impl Fn(Strided, Strided),
+) {
     let (from, to) = (Strided { across: size_of::<T>(), ..from }, Strided { down: size_of::<T>(), ..to });
     if rows < SIDE || columns < SIDE {
         // SAFETY: as for `copy`.
@@ -78,7 +83,8 @@ mod avx2 {
         unsafe {
             match precision {
                 Precision::F32 => in_tiles::<u32, 4>(from, to, shape, |from, to| {
-                    let [mut a, mut b, mut c, mut d] = [0, 1, 2, 3].map(|row| _mm_loadu_ps(from.at(row, 0).start.cast()));
+                    let [mut a, mut b, mut c, mut d] =
+                        [0, 1, 2, 3].map(|row| _mm_loadu_ps(from.at(row, 0).start.cast()));
                     _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
                     for (column, line) in [a, b, c, d].into_iter().enumerate() {
                         _mm_storeu_ps(to.at(0, column).start.cast(), line);
@@ -87,7 +93,8 @@ mod avx2 {
                 Precision::F64 => in_tiles::<u64, 4>(from, to, shape, |from, to| {
                     for column in [0, 2] {
                         let pair = |row| from.at(row, column).start.cast::<f64>().cast_const();
-                        let (even, odd) = (_mm256_loadu2_m128d(pair(2), pair(0)), _mm256_loadu2_m128d(pair(3), pair(1)));
+                        let (even, odd) =
+                            (_mm256_loadu2_m128d(pair(2), pair(0)), _mm256_loadu2_m128d(pair(3), pair(1)));
                         _mm256_storeu_pd(to.at(0, column).start.cast(), _mm256_unpacklo_pd(even, odd));
                         _mm256_storeu_pd(to.at(0, column + 1).start.cast(), _mm256_unpackhi_pd(even, odd));
                     }

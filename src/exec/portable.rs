@@ -67,7 +67,11 @@ unsafe fn all_columns<T: Scalar, const FUSED: bool>(program: &Program, panel: &A
 
 /// Computes `WIDTH` columns from `first` on, and returns `WIDTH`.
 #[inline(always)]
-unsafe fn chunk<T: Scalar, const FUSED: bool, const WIDTH: usize>(program: &Program, panel: &Args, first: usize) -> usize {
+unsafe fn chunk<T: Scalar, const FUSED: bool, const WIDTH: usize>(
+    program: &Program,
+    panel: &Args,
+    first: usize,
+) -> usize {
     let offset = first * size_of::<T>();
     let temporary = |sum: usize| panel.buffer.cast::<[T; WIDTH]>().wrapping_add(sum);
     for index in 0..program.len() {
@@ -75,7 +79,8 @@ unsafe fn chunk<T: Scalar, const FUSED: bool, const WIDTH: usize>(program: &Prog
         if program.is_idle(&sum) {
             continue;
         }
-        let result = sum.row.map_or(temporary(index), |row| panel.c.wrapping_add(row as usize * panel.c_stride + offset).cast());
+        let result =
+            sum.row.map_or(temporary(index), |row| panel.c.wrapping_add(row as usize * panel.c_stride + offset).cast());
         let mut total = [T::default(); WIDTH];
         if program.reads_c(&sum) {
             // SAFETY: these columns of a row of C.
@@ -85,10 +90,12 @@ unsafe fn chunk<T: Scalar, const FUSED: bool, const WIDTH: usize>(program: &Prog
         for term in sum.terms() {
             let row_of_b = || panel.b.wrapping_add(term.source as usize * panel.b_stride + offset).cast();
             // SAFETY: these columns of a row of B, or a temporary that an earlier sum has written.
-            let source: &[T; WIDTH] = unsafe { &*program.producer(term.source).map_or_else(row_of_b, |sum| temporary(sum).cast_const()) };
+            let source: &[T; WIDTH] =
+                unsafe { &*program.producer(term.source).map_or_else(row_of_b, |sum| temporary(sum).cast_const()) };
             let factor = T::from_f64(term.coefficient);
             for lane in 0..WIDTH {
-                total[lane] = if FUSED { factor.fused(source[lane], total[lane]) } else { factor * source[lane] + total[lane] };
+                total[lane] =
+                    if FUSED { factor.fused(source[lane], total[lane]) } else { factor * source[lane] + total[lane] };
             }
         }
         // SAFETY: these columns of a row of C, or this sum's place in the buffer.

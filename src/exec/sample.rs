@@ -3,8 +3,8 @@
 use memmap2::{MmapMut, MmapOptions};
 
 use super::{Call, Compiled, Strided};
-use crate::lower::Job;
 use crate::error::{Error, Result};
+use crate::lower::Job;
 use crate::scalar::Precision;
 use crate::view::Storage;
 

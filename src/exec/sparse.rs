@@ -3,9 +3,9 @@
 use bumpalo::Bump;
 
 use super::body::{Entry, Mapped};
-use crate::lower::Job;
 use crate::error::Result;
 use crate::lower::Constants;
+use crate::lower::Job;
 use crate::lower::sparse::{self, Args, Geometry};
 use crate::plan::Plan;
 

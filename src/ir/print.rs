@@ -46,7 +46,9 @@ impl Display for Inst {
                 write!(f, "{dst} = {}.{span} {src}", if streaming { "stream" } else { "store" })
             }
             Self::Zero { dst } => write!(f, "{dst} = 0"),
-            Self::Binary { op, span, dst, a, b } => write!(f, "{dst} = {}.{span} {a}, {b}", format!("{op:?}").to_lowercase()),
+            Self::Binary { op, span, dst, a, b } => {
+                write!(f, "{dst} = {}.{span} {a}, {b}", format!("{op:?}").to_lowercase())
+            }
             Self::Fma { span, dst, a, b, c, negate_product, negate_addend } => {
                 let (product, addend) = (if negate_product { "-" } else { "" }, if negate_addend { '-' } else { '+' });
                 write!(f, "{dst} = fma.{span} {product}{a} * {b} {addend} {c}")

@@ -42,7 +42,13 @@ impl Tile<'_> {
     }
 
     /// Starts every sum. `c` gives a row's address, and may emit code to find it.
-    pub fn begin(&self, out: &mut Emitter<'_>, start: Start, beta: Address, mut c: impl FnMut(&mut Emitter<'_>, usize) -> Address) {
+    pub fn begin(
+        &self,
+        out: &mut Emitter<'_>,
+        start: Start,
+        beta: Address,
+        mut c: impl FnMut(&mut Emitter<'_>, usize) -> Address,
+    ) {
         if start == Start::Scaled {
             out.push(Inst::Broadcast { span: self.widest(), dst: self.spare(0), src: beta });
         }

@@ -44,7 +44,9 @@ impl Job<'_> {
         let vector_bytes = plan.vector_bytes(&machine);
         let is_whole_strips = |columns: usize| (columns * precision.bytes()).is_multiple_of(plan.nr * vector_bytes);
         let columns = match self.geometry(plan).columns {
-            Columns::Fixed(columns) if last_columns == 0 || is_whole_strips(columns) => Columns::Fixed(columns + last_columns),
+            Columns::Fixed(columns) if last_columns == 0 || is_whole_strips(columns) => {
+                Columns::Fixed(columns + last_columns)
+            }
             _ => Columns::Any,
         };
         Ok(strips(columns, plan.nr, vector_bytes, &machine, precision))
@@ -58,8 +60,13 @@ impl Job<'_> {
             (down, 1) if !is_packed => Stride::Fixed(down * element),
             _ => Stride::Fixed(packed_stride(columns * element)),
         };
-        let (b_stride, c_stride) = (stride(&self.operands.b, plan.packing == Packing::B), stride(&self.operands.c, false));
-        Geometry { columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::Any }, b_stride, c_stride }
+        let (b_stride, c_stride) =
+            (stride(&self.operands.b, plan.packing == Packing::B), stride(&self.operands.c, false));
+        Geometry {
+            columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::Any },
+            b_stride,
+            c_stride,
+        }
     }
 }
 

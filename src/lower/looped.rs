@@ -41,7 +41,14 @@ const HEADER: Gpr = Gpr(10);
 const BETA: Gpr = ARGS;
 
 /// One function for each strip and, within that, each shape.
-pub(crate) fn micro_kernels<'a>(arena: &'a Bump, shapes: &[Shape], strips: &[Strip], plan: &Plan, machine: Machine, precision: Precision) -> Vec<Function<'a>> {
+pub(crate) fn micro_kernels<'a>(
+    arena: &'a Bump,
+    shapes: &[Shape],
+    strips: &[Strip],
+    plan: &Plan,
+    machine: Machine,
+    precision: Precision,
+) -> Vec<Function<'a>> {
     let function = |(strip, &shape): (&Strip, &Shape)| {
         let mut out = Emitter::new(arena, machine, precision, 256);
         // Partial sums are read back, so they must stay in the cache.

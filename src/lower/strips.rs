@@ -37,7 +37,9 @@ impl Strip {
 
     /// Each vector with its offset in bytes.
     pub fn vectors(&self) -> impl Iterator<Item = (Span, i32)> + Clone {
-        self.spans.iter().scan(0, |offset, &span| Some((span, std::mem::replace(offset, *offset + i32::from(span.bytes)))))
+        self.spans
+            .iter()
+            .scan(0, |offset, &span| Some((span, std::mem::replace(offset, *offset + i32::from(span.bytes)))))
     }
 
     /// How often it runs when `left` columns remain, and how many remain then. A masked strip takes them all.
@@ -52,7 +54,13 @@ impl Strip {
 }
 
 /// Strips of at most `width` vectors that cover the columns when each in turn runs as often as it fits.
-pub(crate) fn strips(columns: Columns, width: usize, vector_bytes: usize, machine: &Machine, precision: Precision) -> Vec<Strip> {
+pub(crate) fn strips(
+    columns: Columns,
+    width: usize,
+    vector_bytes: usize,
+    machine: &Machine,
+    precision: Precision,
+) -> Vec<Strip> {
     let span = |bytes: usize, masked| Span { bytes: bytes as u8, masked };
     let full = span(vector_bytes, false);
     let narrower = (precision.bytes().ilog2()..vector_bytes.ilog2()).rev().map(|power| span(1 << power, false));

@@ -168,7 +168,8 @@ impl Builder<'_> {
 
     fn add_unshared(&mut self, runs: &[Run]) {
         // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
-        let rows = if self.plan.kernel == Kernel::Dense { (8 / self.plan.nr).clamp(1, self.plan.mr) } else { self.plan.mr };
+        let rows =
+            if self.plan.kernel == Kernel::Dense { (8 / self.plan.nr).clamp(1, self.plan.mr) } else { self.plan.mr };
         let equally_long = || runs.chunk_by(|a, b| a.len == b.len).map(|runs| runs.chunks_exact(rows));
         equally_long().flatten().for_each(|tile| self.add_tile(tile, false));
         equally_long().flat_map(|tiles| tiles.remainder().chunks(1)).for_each(|tile| self.add_tile(tile, false));
@@ -190,12 +191,19 @@ impl Builder<'_> {
                 let known = table.shapes.iter().position(|known| *known == shape);
                 table.shapes.extend(known.is_none().then_some(shape));
                 let (first_index, first_value) = (table.indices.len(), table.values.len());
-                table.passes.push(Pass { shape: known.unwrap_or(table.shapes.len() - 1), tiles: 1, first_index, first_value });
+                table.passes.push(Pass {
+                    shape: known.unwrap_or(table.shapes.len() - 1),
+                    tiles: 1,
+                    first_index,
+                    first_value,
+                });
             }
         }
 
         table.indices.push(steps);
-        table.indices.extend(runs.iter().zip(&sums).map(|(run, sum)| sum.row.unwrap_or_else(|| buffer_row[run.sum as usize])));
+        table
+            .indices
+            .extend(runs.iter().zip(&sums).map(|(run, sum)| sum.row.unwrap_or_else(|| buffer_row[run.sum as usize])));
         for step in 0..steps {
             for (row, (run, sum)) in runs.iter().zip(&sums).enumerate() {
                 let term = (run.first + step) as usize;

@@ -111,7 +111,8 @@ impl Operator {
         let Some((index, value)) = values.enumerate().find(|(_, value)| !precision.round(*value).is_finite()) else {
             return Ok(());
         };
-        let (row, column, _) = self.factors.iter().flat_map(|factor| csr::entries(factor)).nth(index).unwrap_or_default();
+        let (row, column, _) =
+            self.factors.iter().flat_map(|factor| csr::entries(factor)).nth(index).unwrap_or_default();
         Err(Error::NonFiniteEntry { row, column, value, precision })
     }
 

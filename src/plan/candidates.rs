@@ -1,4 +1,4 @@
-//! Which plans are worth timing: a few seeds, and variations on the fastest along one axis at a time.
+//! The plans that are worth timing first, each with block sizes that suit the product.
 
 use super::{Kernel, Packing, Plan, Prefetch, Stores};
 use crate::ir::Machine;
@@ -8,7 +8,10 @@ use crate::program::{Operations, Program};
 /// Bounds the code of a sparse kernel, in operations for all vectors of a strip.
 const MOST_UNROLLED: usize = 60_000;
 /// What fits every core's first-level data cache with room to spare.
-const CACHED_BYTES: usize = 24 << 10;
+pub(crate) const CACHED_BYTES: usize = 24 << 10;
+
+/// Bypassing the cache for less than this saves less time than the fence after it takes.
+const FENCE_BYTES: usize = 8 << 10;
 
 pub(crate) fn is_unrollable(program: &Program, plan: &Plan) -> bool {
     (program.coefficients().len() + program.len()) * plan.nr <= MOST_UNROLLED && program.inputs <= 1 << 20
@@ -27,43 +30,41 @@ pub(crate) struct Space<'a> {
 }
 
 impl Space<'_> {
-    pub const AXES: usize = 7;
-
-    fn lanes(&self) -> usize {
+    pub(super) fn lanes(&self) -> usize {
         self.machine.map_or(16, |machine| machine.vector_bytes.into()) / self.program.precision.bytes()
     }
 
-    fn registers(&self) -> usize {
+    pub(super) fn registers(&self) -> usize {
         self.machine.map_or(16, |machine| machine.registers.into())
     }
 
     /// Vectors in a row of B.
-    fn vectors(&self) -> usize {
+    pub(super) fn vectors(&self) -> usize {
         self.operands.columns().div_ceil(self.lanes()).max(1)
     }
 
-    fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         (self.program.inputs + self.program.outputs).max(1)
     }
 
-    fn is_row_major(&self) -> bool {
+    pub(super) fn is_row_major(&self) -> bool {
         self.operands.b.steps().1 == 1 && self.operands.c.steps().1 == 1
     }
 
     /// Whether B and C are too large for the first-level cache by their width alone.
-    fn is_wide(&self) -> bool {
+    pub(super) fn is_wide(&self) -> bool {
         self.vectors() > 16
     }
 
     /// A panel of about this many vectors, in whole strips; or all of a fixed N that is not much more.
-    fn panel(&self, vectors: usize, nr: usize) -> usize {
+    pub(super) fn panel(&self, vectors: usize, nr: usize) -> usize {
         let columns = vectors.next_multiple_of(nr) * self.lanes();
         let n = self.operands.columns().max(1);
         (if self.operands.is_fixed && 2 * n <= 3 * columns { n } else { columns }).min(Plan::MAX_NC)
     }
 
     /// The vectors in a panel whose copy stays in the cache.
-    fn cached_vectors(&self) -> usize {
+    pub(super) fn cached_vectors(&self) -> usize {
         (CACHED_BYTES / (self.rows() * self.lanes() * self.program.precision.bytes())).clamp(1, 32)
     }
 
@@ -75,10 +76,12 @@ impl Space<'_> {
         let vector = self.lanes();
         let (down, across) = self.operands.c.steps();
         let is_aligned = across == 1 && (down % vector == 0 || self.operands.c.rows == 1);
-        if is_aligned && self.program.beta == 0.0 { self.stores } else { Stores::Cached }
+        let is_large = self.operands.c.rows.saturating_mul(self.operands.columns()) * self.program.precision.bytes()
+            >= FENCE_BYTES;
+        if is_aligned && is_large && self.program.beta == 0.0 { self.stores } else { Stores::Cached }
     }
 
-    fn sparse(&self, nr: usize) -> Plan {
+    pub(super) fn sparse(&self, nr: usize) -> Plan {
         let Operations { products, additions } = self.operations;
         let work = (products + additions + self.rows()) * nr;
         Plan {
@@ -92,14 +95,17 @@ impl Space<'_> {
         }
     }
 
-    fn looped(&self, kernel: Kernel, nr: usize) -> Plan {
+    pub(super) fn looped(&self, kernel: Kernel, nr: usize) -> Plan {
         let mut plan = Plan { nr, nc: self.panel(nr, nr), stores: self.stores(), ..Plan::new(kernel) };
         let most_rows = self.machine.map_or(1, |machine| plan.most_rows(&machine));
         plan.mr = most_rows.min(if kernel == Kernel::Dense { 12 } else { 8usize.div_ceil(nr).min(4) });
         // Blocks of B pay if a row has several terms in each.
         let kc = CACHED_BYTES / (nr * self.lanes() * self.program.precision.bytes());
         let blocks = self.program.inputs.div_ceil(kc);
-        if blocks > 1 && self.program.temporaries() == 0 && self.program.coefficients().len() >= 4 * blocks * self.program.len() {
+        if blocks > 1
+            && self.program.temporaries() == 0
+            && self.program.coefficients().len() >= 4 * blocks * self.program.len()
+        {
             plan.kc = self.program.inputs.div_ceil(blocks);
         }
         plan.mc = if self.program.outputs > 384 { 256 } else { 0 };
@@ -107,7 +113,7 @@ impl Space<'_> {
     }
 
     /// The width up to `most` that covers a row with the fewest, and most even, strips.
-    fn even_width(&self, most: usize) -> usize {
+    pub(super) fn even_width(&self, most: usize) -> usize {
         self.vectors().div_ceil(self.vectors().div_ceil(most))
     }
 
@@ -115,7 +121,9 @@ impl Space<'_> {
         match kernel {
             Kernel::Sparse => self.sparse(nr.unwrap_or(1)),
             Kernel::Looped => self.looped(kernel, nr.unwrap_or(self.even_width(8))),
-            Kernel::Dense => self.looped(kernel, nr.unwrap_or(self.even_width(if self.registers() > 16 { 5 } else { 3 }))),
+            Kernel::Dense => {
+                self.looped(kernel, nr.unwrap_or(self.even_width(if self.registers() > 16 { 5 } else { 3 })))
+            }
             Kernel::Portable => self.portable(),
         }
     }
@@ -136,9 +144,12 @@ impl Space<'_> {
 
         let (mut seeds, mut left_out) = (Vec::new(), Vec::new());
         for plan in plans {
-            let is_excluded = self.only.is_some_and(|(kernel, nr)| plan.kernel != kernel || nr.is_some_and(|nr| nr != plan.nr));
+            let is_excluded =
+                self.only.is_some_and(|(kernel, nr)| plan.kernel != kernel || nr.is_some_and(|nr| nr != plan.nr));
             match plan.kernel {
-                Kernel::Sparse if !is_unrollable(self.program, &plan) => left_out.push((plan, "its code would be too large")),
+                Kernel::Sparse if !is_unrollable(self.program, &plan) => {
+                    left_out.push((plan, "its code would be too large"))
+                }
                 _ if is_excluded => left_out.push((plan, "another kernel was asked for")),
                 Kernel::Dense if self.only.is_none() && cells > 1e6 && cells > 200.0 * terms as f64 => {
                     left_out.push((plan, "a dense A would be over 200 times its entries"));
@@ -153,17 +164,12 @@ impl Space<'_> {
         (seeds, left_out)
     }
 
-    /// Plans that differ from `plan` along one axis.
-    pub fn variations(&self, plan: Plan, axis: usize) -> Vec<Plan> {
-        let _ = (plan, axis, Packing::B);
-        Vec::new()
-    }
-
     /// A twin of the kept plan that prefetches the next call's B and C, if calls may come one panel at a time.
     pub fn streaming(&self, plan: Plan) -> Option<Plan> {
-        let bytes = self.rows() * self.operands.columns() * self.program.precision.bytes();
+        let row_bytes = self.operands.columns() * self.program.precision.bytes();
         let is_one_panel = self.operands.is_fixed && self.is_row_major() && self.operands.columns() <= plan.nc;
-        (plan.kernel == Kernel::Sparse && plan.packing == Packing::None && is_one_panel && (4096..1 << 19).contains(&bytes))
+        let is_worthwhile = (4096..1 << 19).contains(&self.rows().saturating_mul(row_bytes));
+        (plan.kernel == Kernel::Sparse && plan.packing == Packing::None && is_one_panel && is_worthwhile)
             .then_some(Plan { prefetch: Prefetch::NextPanel, ..plan })
     }
 }

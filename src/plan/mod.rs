@@ -2,10 +2,11 @@
 
 mod candidates;
 mod text;
+mod variations;
 
 use crate::error::{Error, Result};
 use crate::ir::Machine;
-pub(crate) use candidates::{Space, is_unrollable};
+pub(crate) use candidates::{CACHED_BYTES, Space, is_unrollable};
 
 /// The kind of kernel that a plan runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -111,9 +111,8 @@ impl Program {
             let scale = if is_result { alpha } else { 1.0 };
             let first_value = program.values() as Value;
             for (row, entries) in factor.outer_iterator().enumerate() {
-                let terms = entries.iter().filter(|(_, value)| variable || **value != 0.0).map(|(column, value)| Term {
-                    source: first_source + column as Value,
-                    coefficient: precision.round(scale * value),
+                let terms = entries.iter().filter(|(_, value)| variable || **value != 0.0).map(|(column, value)| {
+                    Term { source: first_source + column as Value, coefficient: precision.round(scale * value) }
                 });
                 program.push(is_result.then_some(row as u32), terms);
             }

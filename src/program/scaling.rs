@@ -34,7 +34,11 @@ impl Scaling {
     /// Checks new values for the stored entries of `a`.
     pub fn check_values<V: Scalar>(&self, a: &Operator, values: &[V]) -> Result<()> {
         if values.len() != a.stored_entries() {
-            return Err(Error::Shape { what: "the list of values", expected: (a.stored_entries(), 1), found: (values.len(), 1) });
+            return Err(Error::Shape {
+                what: "the list of values",
+                expected: (a.stored_entries(), 1),
+                found: (values.len(), 1),
+            });
         }
         let scaling = if self.alpha == 0.0 { &Self { alpha: 1.0, ..*self } } else { self };
         if values.iter().fold(true, |all, &value| all & scaling.folds(value.into())) {

@@ -33,7 +33,8 @@ impl fmt::Display for Structure {
             ("shared sums", self.shared_sums),
             ("rows kept plain for accuracy", self.rejected_rows),
         ];
-        let found: Vec<_> = counts.iter().filter(|count| count.1 > 0).map(|(name, count)| format!("{name}: {count}")).collect();
+        let found: Vec<_> =
+            counts.iter().filter(|count| count.1 > 0).map(|(name, count)| format!("{name}: {count}")).collect();
         f.pad(&if found.is_empty() { "none used".into() } else { found.join(", ") })
     }
 }

@@ -31,7 +31,12 @@ const SAMPLE_TERMS: usize = 400_000;
 const CLEAR_GAIN: f64 = 0.985;
 
 /// The chosen kernel. Every plan that was considered is added to `candidates`.
-pub(crate) fn choose(job: &Job<'_>, space: &Space<'_>, effort: Effort, candidates: &mut Vec<Candidate>) -> Result<Compiled> {
+pub(crate) fn choose(
+    job: &Job<'_>,
+    space: &Space<'_>,
+    effort: Effort,
+    candidates: &mut Vec<Candidate>,
+) -> Result<Compiled> {
     let (seeds, left_out) = space.seeds();
     candidates.extend(left_out.into_iter().map(|(plan, why)| Candidate::not_built(plan, why.into())));
     let sampled = Job { sums: sampled_sums(job), ..job.clone() };
@@ -73,15 +78,22 @@ fn sampled_sums(job: &Job<'_>) -> std::ops::Range<usize> {
     first..first + count
 }
 
-fn first_that_compiles(job: &Job<'_>, seeds: Vec<Plan>, why: &str, candidates: &mut Vec<Candidate>) -> Option<Compiled> {
+fn first_that_compiles(
+    job: &Job<'_>,
+    seeds: Vec<Plan>,
+    why: &str,
+    candidates: &mut Vec<Candidate>,
+) -> Option<Compiled> {
     let mut winner = None;
     for plan in seeds {
         candidates.push(match winner.is_none().then(|| Compiled::new(job, plan)) {
             None => Candidate::not_built(plan, "estimated to be slower".into()),
             Some(Err(error)) => Candidate::refused(plan, &error),
-            Some(Ok(kernel)) => {
-                Candidate { plan, code_bytes: winner.insert(kernel).code_bytes(), outcome: Outcome::Untimed(why.into()) }
-            }
+            Some(Ok(kernel)) => Candidate {
+                plan,
+                code_bytes: winner.insert(kernel).code_bytes(),
+                outcome: Outcome::Untimed(why.into()),
+            },
         });
     }
     winner
@@ -131,7 +143,8 @@ impl Search<'_> {
             let outcome = Outcome::Timed(seconds_per_column * scale);
             self.candidates.push(Candidate { plan: kernel.plan, code_bytes: kernel.code_bytes(), outcome });
         }
-        let score = |index: usize| field[index].seconds_per_column * if has_holder && index == 0 { CLEAR_GAIN } else { 1.0 };
+        let score =
+            |index: usize| field[index].seconds_per_column * if has_holder && index == 0 { CLEAR_GAIN } else { 1.0 };
         let fastest = (0..field.len()).min_by(|&a, &b| score(a).total_cmp(&score(b)))?;
         Some(field.swap_remove(fastest))
     }

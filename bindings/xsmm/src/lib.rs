@@ -44,9 +44,18 @@ fn or_null(create: impl FnOnce() -> Result<Handle, Box<dyn std::error::Error>>) 
 
 /// # Safety
 /// `a` is NULL or a row-major matrix of the given sizes.
-unsafe fn create<T: Scalar>(sizes: Sizes, [alpha, beta]: [T; 2], a: *const T, c_is_nt: c_int, timer: Timer, wrap: fn(FsSpmdm<T>) -> Product) -> *mut Handle {
+unsafe fn create<T: Scalar>(
+    sizes: Sizes,
+    [alpha, beta]: [T; 2],
+    a: *const T,
+    c_is_nt: c_int,
+    timer: Timer,
+    wrap: fn(FsSpmdm<T>) -> Product,
+) -> *mut Handle {
     or_null(|| {
-        if let Some((name, size)) = ["m", "n", "k", "lda", "ldb", "ldc"].into_iter().zip(sizes).find(|(_, size)| *size < 0) {
+        if let Some((name, size)) =
+            ["m", "n", "k", "lda", "ldb", "ldc"].into_iter().zip(sizes).find(|(_, size)| *size < 0)
+        {
             return Err(format!("{name} is {size}").into());
         }
         if a.is_null() || !a.is_aligned() {
@@ -104,8 +113,18 @@ pub extern "C" fn libxsmm_timer_tick() -> c_ulonglong {
 /// numbers, `lda` apart.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn libxsmm_fsspmdm_create(
-    datatype: c_int, m: c_int, n: c_int, k: c_int, lda: c_int, ldb: c_int, ldc: c_int,
-    alpha: *const c_void, beta: *const c_void, a: *const c_void, c_is_nt: c_int, timer: Timer,
+    datatype: c_int,
+    m: c_int,
+    n: c_int,
+    k: c_int,
+    lda: c_int,
+    ldb: c_int,
+    ldc: c_int,
+    alpha: *const c_void,
+    beta: *const c_void,
+    a: *const c_void,
+    c_is_nt: c_int,
+    timer: Timer,
 ) -> *mut Handle {
     unsafe fn or_one<T: Scalar>(scalar: *const c_void) -> T {
         // SAFETY: the caller's promise.
@@ -158,8 +177,17 @@ macro_rules! typed_interface {
         /// As for that function.
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $create(
-            m: c_int, n: c_int, k: c_int, lda: c_int, ldb: c_int, ldc: c_int,
-            alpha: $type, beta: $type, a: *const $type, c_is_nt: c_int, timer: Timer,
+            m: c_int,
+            n: c_int,
+            k: c_int,
+            lda: c_int,
+            ldb: c_int,
+            ldc: c_int,
+            alpha: $type,
+            beta: $type,
+            a: *const $type,
+            c_is_nt: c_int,
+            timer: Timer,
         ) -> *mut Handle {
             // SAFETY: the caller's promise.
             unsafe { create([m, n, k, lda, ldb, ldc], [alpha, beta], a, c_is_nt, timer, Product::$variant) }

@@ -32,12 +32,24 @@ fn hinted_kernel(value: String) -> Result<Option<(Kernel, Option<usize>)>> {
 
 fn target(value: String) -> Result<Target> {
     const NAMES: [(Target, &[&str]); 4] = [
-        (Target::Portable, &["0", "generic", "none", "x86", "x86_64", "sse", "sse3", "sse4", "wsm", "nhm", "snb", "avx"]),
+        (
+            Target::Portable,
+            &["0", "generic", "none", "x86", "x86_64", "sse", "sse3", "sse4", "wsm", "nhm", "snb", "avx"],
+        ),
         (Target::Avx2, &["hsw", "avx2", "adl", "srf"]),
         (Target::Avx512, &["skx", "skl", "avx3", "avx512", "clx", "cpx", "spr", "amx", "gnr", "dmr"]),
-        (Target::Neon, &["aarch64", "arm", "arm64", "arm_v81", "arm_v82", "appl_m1", "appl_m4", "neov1", "neov2", "a64fx"]),
+        (
+            Target::Neon,
+            &["aarch64", "arm", "arm64", "arm_v81", "arm_v82", "appl_m1", "appl_m4", "neov1", "neov2", "a64fx"],
+        ),
     ];
-    let named = NAMES.iter().find(|(_, names)| names.contains(&value.as_str()) || value.starts_with("sve") && names[0] == "aarch64");
+    let named = NAMES
+        .iter()
+        .find(|(_, names)| names.contains(&value.as_str()) || value.starts_with("sve") && names[0] == "aarch64");
     let expected = "a LIBXSMM target such as generic, hsw, skx or aarch64";
-    named.map(|named| named.0).or_else(|| value.parse().ok()).ok_or(Error::Setting { name: "LIBXSMM_TARGET", value, expected })
+    named.map(|named| named.0).or_else(|| value.parse().ok()).ok_or(Error::Setting {
+        name: "LIBXSMM_TARGET",
+        value,
+        expected,
+    })
 }

@@ -204,7 +204,9 @@ impl Allocator<'_, '_> {
         };
         let folds = |span| self.places.machine.folds(span, self.places.precision);
         let (loaded, memory) = match load {
-            Inst::Load { span: loaded_span, dst, src } if folds(loaded_span) && folds(span) => (dst, Operand::Memory(src)),
+            Inst::Load { span: loaded_span, dst, src } if folds(loaded_span) && folds(span) => {
+                (dst, Operand::Memory(src))
+            }
             Inst::Broadcast { dst, src, .. } if self.places.machine.broadcast_operands => (dst, Operand::Splat(src)),
             _ => return None,
         };
@@ -242,7 +244,8 @@ impl Allocator<'_, '_> {
 
     fn run(&mut self, op: &Op, vector: usize, next_uses: [u32; 4]) {
         let resident = op.sources().map(|source| self.values[self.index(source, vector)].register);
-        let mut locked = resident.filter(|&register| register != NOWHERE).fold(0, |mask, register| mask | 1 << register);
+        let mut locked =
+            resident.filter(|&register| register != NOWHERE).fold(0, |mask, register| mask | 1 << register);
         let mut registers = [Vreg(NOWHERE); 3];
         for (slot, source) in op.sources().enumerate() {
             registers[slot] = match self.values[self.index(source, vector)].register {
@@ -253,7 +256,9 @@ impl Allocator<'_, '_> {
         }
 
         let [a, b, c] = registers;
-        let dies = |slot: usize| next_uses[slot] == NEVER && op.sources[slot] != NONE && self.evictable >> registers[slot].0 & 1 == 1;
+        let dies = |slot: usize| {
+            next_uses[slot] == NEVER && op.sources[slot] != NONE && self.evictable >> registers[slot].0 & 1 == 1
+        };
         let reusable: &[usize] = match op.kind {
             Kind::Fma { .. } if self.places.machine.flexible_fma => &[2, 0],
             Kind::Fma { .. } => &[2],
@@ -264,7 +269,8 @@ impl Allocator<'_, '_> {
 
         let span = self.spans[vector];
         let is_product = matches!(op.kind, Kind::Fma { .. } | Kind::Binary(BinaryOp::Mul));
-        let b = if is_product && self.places.machine.lane_operands { Operand::Lane(b, op.lane) } else { Operand::Reg(b) };
+        let b =
+            if is_product && self.places.machine.lane_operands { Operand::Lane(b, op.lane) } else { Operand::Reg(b) };
         let inst = match op.kind {
             Kind::Zero => Inst::Zero { dst },
             Kind::Binary(op) => Inst::Binary { op, span, dst, a, b },

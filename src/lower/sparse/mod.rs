@@ -67,7 +67,13 @@ const LARGEST_OFFSET: usize = 1 << 29;
 /// More whole-vector constants than this would crowd B and C out of the first-level cache.
 const MOST_REPLICATED: usize = 384;
 
-pub(crate) fn lower<'a>(arena: &'a Bump, program: &Program, plan: &Plan, machine: Machine, mut geometry: Geometry) -> Result<Lowered<'a>> {
+pub(crate) fn lower<'a>(
+    arena: &'a Bump,
+    program: &Program,
+    plan: &Plan,
+    machine: Machine,
+    mut geometry: Geometry,
+) -> Result<Lowered<'a>> {
     if !is_unrollable(program, plan) {
         return Err(Error::InvalidPlan("A has too many entries for a sparse kernel of this width".into()));
     }
@@ -83,7 +89,11 @@ pub(crate) fn lower<'a>(arena: &'a Bump, program: &Program, plan: &Plan, machine
     }
 
     let folds_constants = machine.memory_operands && !machine.broadcast_operands && plan.nr == 1;
-    let replicas = if folds_constants && selection.constants.len() <= MOST_REPLICATED { vector_bytes / precision.bytes() } else { 1 };
+    let replicas = if folds_constants && selection.constants.len() <= MOST_REPLICATED {
+        vector_bytes / precision.bytes()
+    } else {
+        1
+    };
     let mut constants = Constants::with_capacity(precision, replicas * selection.constants.len(), program.variable)?;
     for &(value, term) in &selection.constants {
         (0..replicas).for_each(|_| constants.push(value, term));
@@ -173,7 +183,8 @@ impl Driver<'_, '_> {
             let turns;
             (turns, left) = strip.repeats(left);
             let next_panel = self.next_panel.as_ref().filter(|_| index == 0);
-            let share = next_panel.map(|next| next.share(done..done + section.ops.len(), total, turns)).unwrap_or_default();
+            let share =
+                next_panel.map(|next| next.share(done..done + section.ops.len(), total, turns)).unwrap_or_default();
             let code = self.allocate(section, strip, turns > 1);
             let top = (turns > 1).then(|| {
                 self.out.push(Inst::Set { dst: COUNTER, value: turns as i64 });
@@ -222,7 +233,12 @@ impl Driver<'_, '_> {
         let Allocation { before_loop, body, frame_bytes } = allocate(section, strip, repeats, &mut self.places);
         self.frame_bytes = self.frame_bytes.max(frame_bytes);
         before_loop.into_iter().for_each(|inst| self.out.push(inst));
-        rebase::rebase(body.into_iter().flatten().collect(), &self.places.spare_registers(), &self.out.machine, self.out.precision)
+        rebase::rebase(
+            body.into_iter().flatten().collect(),
+            &self.places.spare_registers(),
+            &self.out.machine,
+            self.out.precision,
+        )
     }
 
     fn body(&mut self, code: Vec<Inst>, share: &Share) {

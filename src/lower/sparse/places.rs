@@ -41,7 +41,14 @@ pub(super) struct Places<'a> {
 }
 
 impl<'a> Places<'a> {
-    pub fn new(machine: Machine, precision: Precision, plan: &'a Plan, geometry: &'a Geometry, replicas: usize, carried_step: usize) -> Self {
+    pub fn new(
+        machine: Machine,
+        precision: Precision,
+        plan: &'a Plan,
+        geometry: &'a Geometry,
+        replicas: usize,
+        carried_step: usize,
+    ) -> Self {
         let (vector_offsets, offsets, prefetched) = Default::default();
         Self { machine, precision, plan, geometry, replicas, carried_step, vector_offsets, offsets, prefetched }
     }
@@ -77,7 +84,14 @@ impl<'a> Places<'a> {
     }
 
     /// The address of one vector of a row. Any instructions that it takes are added to `body`.
-    pub fn row(&mut self, matrix: Matrix, row: u32, vector: usize, is_store: bool, body: &mut Vec<Option<Inst>>) -> Address {
+    pub fn row(
+        &mut self,
+        matrix: Matrix,
+        row: u32,
+        vector: usize,
+        is_store: bool,
+        body: &mut Vec<Option<Inst>>,
+    ) -> Address {
         let (base, stride, stride_register) = match matrix {
             Matrix::B => (B, self.geometry.b_stride, B_STRIDE),
             Matrix::C => (C, self.geometry.c_stride, C_STRIDE),

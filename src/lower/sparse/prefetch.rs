@@ -6,7 +6,7 @@ use super::places::{LINE, NEXT_B, NEXT_C};
 use super::{Geometry, Stride};
 use crate::ir::{Gpr, Hint, Inst};
 use crate::lower::Columns;
-use crate::plan::{Plan, Prefetch, Stores};
+use crate::plan::{CACHED_BYTES, Plan, Prefetch, Stores};
 use crate::program::Program;
 
 struct Stream {
@@ -38,11 +38,21 @@ impl NextPanel {
         else {
             return None;
         };
-        let mut streams = vec![Stream { pointer: NEXT_B, hint: Hint::Later, rows: program.inputs, stride: b_stride }];
+        let row_bytes = columns * program.precision.bytes();
+        // Two panels at a time have to fit the first-level cache, or the nearer hint evicts what is in use.
+        let hint = |rows: usize, near| if rows * row_bytes <= CACHED_BYTES { near } else { Hint::Later };
+        let (b_rows, c_rows) = (program.inputs, program.outputs);
+        let mut streams =
+            vec![Stream { pointer: NEXT_B, hint: hint(b_rows, Hint::Read), rows: b_rows, stride: b_stride }];
         if plan.stores == Stores::Cached || program.beta != 0.0 {
-            streams.push(Stream { pointer: NEXT_C, hint: Hint::Later, rows: program.outputs, stride: c_stride });
+            streams.push(Stream {
+                pointer: NEXT_C,
+                hint: hint(b_rows + c_rows, Hint::Write),
+                rows: c_rows,
+                stride: c_stride,
+            });
         }
-        Some(Self { streams, row_bytes: columns * program.precision.bytes() })
+        Some(Self { streams, row_bytes })
     }
 
     /// For a loop of `turns` that does the operations `work` out of `total`.
@@ -56,8 +66,20 @@ impl NextPanel {
                 let each = lines.len().div_ceil(turns);
                 (lines.take(each).map(|line| line * LINE).collect(), each * LINE)
             } else {
-                let each = self.row_bytes.div_ceil(LINE).div_ceil(turns);
-                (part(rows).flat_map(|row| (0..each).map(move |line| row * stride + line * LINE)).collect(), each * LINE)
+                let (rows, lines) = (part(rows), self.row_bytes.div_ceil(LINE));
+                // Whole rows on each turn if there are enough of them; otherwise a part of every row.
+                let (rows_each, lines_each) = if rows.len() >= turns {
+                    (rows.len().div_ceil(turns), lines)
+                } else {
+                    (rows.len(), lines.div_ceil(turns))
+                };
+                let step = if rows.len() >= turns { rows_each * stride } else { lines_each * LINE };
+                (
+                    rows.take(rows_each)
+                        .flat_map(|row| (0..lines_each).map(move |line| row * stride + line * LINE))
+                        .collect(),
+                    step,
+                )
             };
             let count = offsets.len();
             lists.extend(offsets.into_iter().enumerate().map(|(index, offset)| {

@@ -35,7 +35,9 @@ struct Access {
 impl Access {
     fn is_near(self, base: Address) -> bool {
         let distance = self.address.offset - base.offset;
-        self.address.base == base.base && distance & (self.unit - 1) == 0 && (-128 * self.unit..128 * self.unit).contains(&distance)
+        self.address.base == base.base
+            && distance & (self.unit - 1) == 0
+            && (-128 * self.unit..128 * self.unit).contains(&distance)
     }
 }
 
@@ -62,7 +64,9 @@ pub(super) fn rebase(mut body: Vec<Inst>, spare: &[Gpr], machine: &Machine, prec
             None => {
                 // Accesses mostly move up, so the base goes well ahead of this one.
                 let src = Address { offset: current.address.offset + 112 * current.unit, ..current.address };
-                let gains = |later: &&(usize, Access)| later.1.is_near(src) && !bases.iter().any(|base| later.1.is_near(base.1));
+                let gains = |later: &&(usize, Access)| {
+                    later.1.is_near(src) && !bases.iter().any(|base| later.1.is_near(base.1))
+                };
                 if far[index..].iter().take(SIGHT).filter(gains).nth(LEAST_GAIN).is_none() {
                     continue;
                 }

@@ -131,7 +131,8 @@ impl Scheduler<'_> {
             // A leading ±1 term costs nothing, and is often out of line with the others.
             let is_free = |&&sum: &&usize| self.taken[sum] == 0 && self.program.sum(sum).coefficients[0].abs() == 1.0;
             let lowest = || bundle.iter().filter_map(|&sum| self.next_source(sum)).min();
-            let Some(source) = bundle.iter().find(is_free).and_then(|&sum| self.next_source(sum)).or_else(lowest) else {
+            let Some(source) = bundle.iter().find(is_free).and_then(|&sum| self.next_source(sum)).or_else(lowest)
+            else {
                 return;
             };
             self.demand(source);

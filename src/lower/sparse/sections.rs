@@ -80,7 +80,8 @@ fn cuts(selection: &Selection, last_uses: &[u32], size: usize) -> Vec<usize> {
             }
         }
     }
-    let crossing: Vec<i32> = changes.iter().scan(0, |live, change| Some(*live + change).inspect(|now| *live = *now)).collect();
+    let crossing: Vec<i32> =
+        changes.iter().scan(0, |live, change| Some(*live + change).inspect(|now| *live = *now)).collect();
 
     let mut ends = Vec::new();
     let mut start = 0;

@@ -36,7 +36,10 @@ pub(super) enum Kind {
     /// On sources 0 and 1. A constant is source 1.
     Binary(BinaryOp),
     /// ± source 0 · the constant in source 1 ± source 2.
-    Fma { negate_product: bool, negate_addend: bool },
+    Fma {
+        negate_product: bool,
+        negate_addend: bool,
+    },
     Store(Matrix, u32),
 }
 
@@ -84,7 +87,8 @@ pub(super) fn select(program: &Program, steps: &[Step], machine: &Machine) -> Se
     let mut homes = Vec::with_capacity(program.inputs + 2 * steps.len());
     homes.extend((0..program.inputs as u32).map(|row| Home::Row(Matrix::B, row)));
     let ops = Vec::with_capacity(steps.len() + program.outputs);
-    let mut out = Selection { ops, homes, constants: Vec::new(), shared_constants: FxHashMap::default(), recent: [0; 251] };
+    let mut out =
+        Selection { ops, homes, constants: Vec::new(), shared_constants: FxHashMap::default(), recent: [0; 251] };
     let mut totals = vec![UNSTARTED; program.len()];
     let mut taken = vec![0; program.len()];
 
@@ -150,7 +154,15 @@ impl Selection {
     }
 
     /// `total + coefficient·source`. The coefficient of a replaceable `term` is taken as it stands.
-    fn take_in(&mut self, total: Signed, source: Signed, coefficient: f64, term: Option<usize>, is_last: bool, machine: &Machine) -> Signed {
+    fn take_in(
+        &mut self,
+        total: Signed,
+        source: Signed,
+        coefficient: f64,
+        term: Option<usize>,
+        is_last: bool,
+        machine: &Machine,
+    ) -> Signed {
         let (size, negative) = match term {
             Some(_) => (coefficient, source.negated),
             None => (coefficient.abs(), source.negated != coefficient.is_sign_negative()),
@@ -194,7 +206,9 @@ impl Selection {
         let last_uses = self.last_uses();
         let mut credit = 0;
         for position in 0..self.ops.len() {
-            let Op { kind: Kind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), sources: [a, b, _], .. } = self.ops[position] else {
+            let Op { kind: Kind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), sources: [a, b, _], .. } =
+                self.ops[position]
+            else {
                 continue;
             };
             credit += percent;

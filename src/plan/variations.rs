@@ -1,0 +1,107 @@
+//! Variations on the fastest plan so far, along one axis at a time, the most rewarding first.
+
+use super::{Kernel, Packing, Plan, Prefetch, Space, is_unrollable};
+
+impl Space<'_> {
+    pub const AXES: usize = 6;
+
+    /// Valid plans that differ from `plan` along one axis.
+    pub fn variations(&self, plan: Plan, axis: usize) -> Vec<Plan> {
+        let mut plans =
+            if plan.kernel == Kernel::Sparse { self.vary_sparse(plan, axis) } else { self.vary_looped(plan, axis) };
+        plans.retain(|plan| {
+            plan.validate(self.machine.as_ref()).is_ok()
+                && (plan.kernel != Kernel::Sparse || is_unrollable(self.program, plan))
+                && self.only.is_none_or(|(_, nr)| nr.is_none_or(|nr| nr == plan.nr))
+        });
+        let mut seen = vec![plan];
+        plans.retain(|plan| {
+            !seen.contains(plan) && {
+                seen.push(*plan);
+                true
+            }
+        });
+        plans
+    }
+
+    /// Half-length vectors help where a row leaves most of the last one empty, and on cores that split long ones.
+    fn narrower(&self, plan: Plan) -> Vec<Plan> {
+        let is_long = self.machine.is_some_and(|machine| machine.vector_bytes == 64);
+        Vec::from_iter(is_long.then_some(Plan { bits: 256, ..plan }))
+    }
+
+    fn vary_sparse(&self, plan: Plan, axis: usize) -> Vec<Plan> {
+        let work = self.operations.total() + self.rows();
+        let is_free_to_pack = self.is_wide() && self.is_row_major();
+        match axis {
+            0 => [3, 4].into_iter().filter(|&nr| nr <= self.vectors()).map(|nr| self.sparse(nr)).collect(),
+            1 => {
+                let sizes: &[usize] = if self.is_wide() { &[0, 60, 200, 1500] } else { &[0, 700, 1500, 3000] };
+                let sizes = sizes.iter().filter(|&&section| plan.nr < self.vectors() && 3 * section < 2 * work);
+                let nc = |section| if section == 0 || !is_free_to_pack { plan.nc } else { self.panel(16, plan.nr) };
+                sizes.map(|&section| Plan { section, nc: nc(section), ..plan }).collect()
+            }
+            2 => [plan.mr.div_ceil(3), (self.registers() * 2 / 3 / plan.nr).max(plan.mr + 1)]
+                .map(|mr| Plan { mr, ..plan })
+                .into(),
+            3 if self.is_wide() || !self.is_row_major() => {
+                let widths = if self.is_row_major() { [8, 16, 128] } else { [1, 2, 8] };
+                let packed =
+                    Plan { packing: Packing::B, nc: self.panel(self.cached_vectors().max(8), plan.nr), ..plan };
+                let plans = widths.map(|vectors| Plan { nc: self.panel(vectors, plan.nr), ..plan });
+                plans.into_iter().chain(is_free_to_pack.then_some(packed)).collect()
+            }
+            4 if is_free_to_pack && plan.packing == Packing::None => {
+                let next_panel = Plan { prefetch: Prefetch::NextPanel, nc: self.panel(4, plan.nr), ..plan };
+                [Plan { prefetch: Prefetch::Ahead, ..plan }]
+                    .into_iter()
+                    .chain(self.operands.is_fixed.then_some(next_panel))
+                    .collect()
+            }
+            5 => {
+                let has_additions = 2 * self.operations.additions > self.operations.products;
+                let fused = Plan {
+                    fused_additions: if plan.fused_additions < 15 { plan.fused_additions + 20 } else { 0 },
+                    ..plan
+                };
+                self.narrower(plan).into_iter().chain(has_additions.then_some(fused)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn vary_looped(&self, plan: Plan, axis: usize) -> Vec<Plan> {
+        let is_one_stage = self.program.temporaries() == 0;
+        match axis {
+            0 => {
+                let widths: &[usize] = if plan.kernel == Kernel::Dense { &[2, 3, 4, 6] } else { &[2, 4, 12] };
+                widths.iter().map(|&most| self.looped(plan.kernel, self.even_width(most))).collect()
+            }
+            1 if is_one_stage && self.is_row_major() && self.vectors() > plan.nr => {
+                vec![Plan { packing: Packing::B, ..plan }]
+            }
+            2 if plan.kc > 0 => [0, plan.kc * 3 / 2, plan.kc * 4]
+                .map(|kc| Plan { kc: if kc < self.program.inputs { kc } else { 0 }, ..plan })
+                .into(),
+            3 => {
+                let rows = if plan.kernel == Kernel::Dense {
+                    [plan.mr - 1, plan.mr * 2 / 3]
+                } else {
+                    [plan.mr / 2, plan.mr * 2]
+                };
+                rows.map(|mr| Plan { mr, ..plan }).into()
+            }
+            4 => {
+                let blocks = [64, 1024].into_iter().filter(|_| plan.mc > 0).map(|mc| Plan { mc, ..plan });
+                blocks
+                    .chain(
+                        (plan.packing == Packing::None)
+                            .then_some(Plan { nc: self.panel(8 * plan.nr, plan.nr), ..plan }),
+                    )
+                    .collect()
+            }
+            5 if self.vectors() <= 4 => self.narrower(plan),
+            _ => Vec::new(),
+        }
+    }
+}
