@@ -162,6 +162,19 @@ pub enum Error {
     #[error("invalid plan: {0}")]
     InvalidPlan(String),
 
+    /// Another crate's view has steps between its entries that are neither row-major nor column-major.
+    #[error("{what} has strides ({}, {}), but needs contiguous rows or columns in rising order", found.0, found.1)]
+    Strides {
+        /// The matrix concerned.
+        what: &'static str,
+        /// Elements from one row to the next, and from one column to the next.
+        found: (isize, isize),
+    },
+
+    /// The registry cannot take or give an entry.
+    #[error("the registry refuses: {0}")]
+    Registry(&'static str),
+
     /// New values were given to a handle that cannot take them.
     #[error("cannot replace A's values: {0}")]
     Update(&'static str),

@@ -37,7 +37,7 @@ pub(super) fn most_promising(group: &Group) -> Vec<Symmetry<'_>> {
     let mut chosen: Vec<_> = best.map(|rank| Symmetry { fold: 2, map: rank.2.clone(), mirror: None }).collect();
 
     // With four or more symmetries of even order, reflections come first, and a rotation survives them.
-    if (group.elements.len() + 1) % 4 != 0 {
+    if !(group.elements.len() + 1).is_multiple_of(4) {
         let cubes_to = |map: &Permutation, sign| holds(&|v| map.apply(map.apply(map.apply(v))) == v ^ sign);
         let rotation = group.elements.iter().find_map(|map| match (cubes_to(map, 0), cubes_to(map, 1)) {
             (true, _) => Some(map.clone()),
@@ -212,8 +212,8 @@ pub(super) fn split(block: &Block, symmetry: &Symmetry<'_>, tolerance: &Toleranc
                 _ => transform::<3, 3>(cell, row, column, tolerance),
             };
             if let Some(new) = new {
-                for a in 0..row.len {
-                    core.extend(new[a].iter().filter(|entry| entry.cap >= 0.0).map(|&entry| (row.members[a], entry)));
+                for (entries, &member) in new.iter().zip(&row.members[..row.len]) {
+                    core.extend(entries.iter().filter(|entry| entry.cap >= 0.0).map(|&entry| (member, entry)));
                 }
                 (column.is_used, *count) = (true, 0);
             }

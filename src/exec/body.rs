@@ -3,42 +3,9 @@
 use std::ops::Range;
 
 use super::looped::Looped;
-use super::memory::Code;
 use super::portable::Portable;
 use super::sparse::Sparse;
-use crate::error::{Error, Result};
-use crate::ir::Function;
-use crate::isa::{self, Abi};
-use crate::lower::Job;
 use crate::lower::sparse::Args;
-
-/// The signature of all generated code.
-pub(super) type Entry = unsafe extern "C" fn(*const u8, *const u8, *mut u8, *const u8);
-
-/// Functions for this machine in one mapping.
-pub(super) struct Mapped {
-    code: Code,
-    offsets: Vec<usize>,
-}
-
-impl Mapped {
-    pub fn new(functions: &[Function<'_>], job: &Job<'_>) -> Result<Self> {
-        let (mut bytes, mut offsets) = (Vec::new(), Vec::new());
-        for function in functions {
-            offsets.push(bytes.len());
-            bytes.append(&mut isa::encode(function, job.target, Abi::HOST));
-            bytes.resize(bytes.len().next_multiple_of(64), 0);
-        }
-        bytes.resize(bytes.len().max(64), 0);
-        Ok(Self { code: Code::map(&bytes).map_err(Error::ExecutableMemory)?, offsets })
-    }
-
-    #[inline]
-    pub fn entry(&self, function: usize) -> Entry {
-        // SAFETY: a function with this signature was encoded at the offset.
-        unsafe { std::mem::transmute::<*const u8, Entry>(self.code.entry().add(self.offsets[function])) }
-    }
-}
 
 pub(super) enum Body {
     Sparse(Sparse),
@@ -57,7 +24,7 @@ impl Body {
 
     pub fn code_bytes(&self) -> usize {
         match self {
-            Self::Sparse(Sparse { code, .. }) | Self::Looped(Looped { code, .. }) => code.code.bytes().len(),
+            Self::Sparse(Sparse { code, .. }) | Self::Looped(Looped { code, .. }) => code.bytes(),
             Self::Portable(_) => 0,
         }
     }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::body::{Body, Entry};
+use super::body::Body;
 use super::buffer::with_buffer;
 use super::looped::Looped;
+use super::mapped::Entry;
 use super::portable::Portable;
 use super::sparse::Sparse;
 use super::{Call, Strided, pack};

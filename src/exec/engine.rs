@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::body::Entry;
+use super::mapped::Entry;
 use super::{Call, Compiled, Strided, history};
 use crate::error::{Error, Result};
 use crate::layout::{Given, Operands};

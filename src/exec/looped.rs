@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::body::Mapped;
+use super::mapped::Mapped;
 use super::{Strided, pack};
 use crate::error::Result;
 use crate::lower::Job;
@@ -31,7 +31,14 @@ impl Looped {
         let (table, strips, arena) = (Table::new(job.program, plan, job.sums.clone())?, job.strips(plan)?, Bump::new());
         let functions = looped::micro_kernels(&arena, &table.shapes, &strips, plan, machine, precision);
         let buffer_stride = plan.nr * plan.vector_bytes(&machine);
-        Ok(Self { code: Mapped::new(&functions, job)?, table, strips, precision, inputs, buffer_stride })
+        Ok(Self {
+            code: Mapped::new(&functions, job.target, &job.name(plan))?,
+            table,
+            strips,
+            precision,
+            inputs,
+            buffer_stride,
+        })
     }
 
     pub fn buffer_bytes(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 
-use super::body::{Entry, Mapped};
+use super::mapped::{Entry, Mapped};
 use crate::error::Result;
 use crate::lower::Constants;
 use crate::lower::Job;
@@ -21,7 +21,7 @@ impl Sparse {
         let arena = Bump::new();
         let lowered = sparse::lower(&arena, job.program, plan, job.machine()?, geometry)?;
         let sparse::Lowered { function, constants, buffer_bytes, reads_args } = lowered;
-        Ok(Self { code: Mapped::new(&[function], job)?, constants, buffer_bytes, reads_args })
+        Ok(Self { code: Mapped::new(&[function], job.target, &job.name(plan))?, constants, buffer_bytes, reads_args })
     }
 
     /// The code and its constants, if B and C are all else that it needs.

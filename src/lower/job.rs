@@ -1,5 +1,6 @@
 //! A product to compile, and the panels and strips that a plan cuts it into.
 
+use std::fmt;
 use std::ops::Range;
 
 use super::sparse::{Geometry, Stride};
@@ -26,6 +27,13 @@ pub(crate) struct Job<'a> {
 impl Job<'_> {
     pub fn machine(&self) -> Result<Machine> {
         isa::machine(self.target).ok_or(Error::UnsupportedTarget(self.target))
+    }
+
+    /// A description of the code for a plan, which costs nothing unless it is printed.
+    pub fn name(&self, plan: &Plan) -> impl fmt::Display {
+        let Program { precision, outputs: m, inputs: k, .. } = self.program;
+        let (target, n) = (self.target, self.operands.columns());
+        fmt::from_fn(move |f| write!(f, "fsspmdm {precision} {target} m={m} n={n} k={k} {plan}"))
     }
 
     /// Columns in a whole panel.

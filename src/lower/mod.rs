@@ -1,7 +1,7 @@
 //! Turns a program and a plan into kernel IR, the same way for every instruction set.
 
 mod constants;
-mod gemm;
+pub(crate) mod gemm;
 mod job;
 pub(crate) mod looped;
 pub(crate) mod sparse;

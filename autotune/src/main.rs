@@ -1,0 +1,3 @@
+//! The `fsspmdm` command.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Times small GEMMs beside LIBXSMM.
+
+fn main() {}

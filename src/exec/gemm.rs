@@ -1,0 +1,1 @@
+//! Runs small-GEMM kernels.

@@ -1,0 +1,1 @@
+//! Small dense products whose A arrives with each call.

@@ -1,0 +1,1 @@
+//! The kernel cache, user entries and statistics.

@@ -1,0 +1,1 @@
+//! Tuning results that outlive a process.
