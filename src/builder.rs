@@ -11,6 +11,7 @@ use crate::explain::{Explanation, explain};
 use crate::handle::FsSpmdm;
 use crate::layout::Layout;
 use crate::lower::Job;
+use crate::observe::{self, Event};
 use crate::operator::Operator;
 use crate::plan::{Kernel, Plan, Prefetch, Space, Stores};
 use crate::program::{Operations, Program, Scaling};
@@ -133,19 +134,26 @@ impl<'a, T: Scalar> Builder<'a, T> {
     }
 
     /// Builds the handle.
+    #[track_caller]
     pub fn create(&self) -> Result<FsSpmdm<T>> {
         let target = self.chosen_target()?;
         if !target.is_supported() {
             return Err(Error::UnsupportedTarget(target));
         }
+        let ((m, k), n) = (self.a.shape(), self.layout.resolve::<T>(self.a.shape())?.columns());
+        observe::event(Event::Create, &format_args!("fsspmdm {} {target} m={m} n={n} k={k}", T::PRECISION))?;
+        let prefetch = self.plan.map_or_else(settings::prefetch, |plan| Ok(Some(plan.prefetch)))?;
         let started = Instant::now();
         self.with_job(target, |job, space, mut report| {
-            let kernel = match self.plan {
+            let mut kernel = match self.plan {
                 Some(plan) => Compiled::new(job, plan)?,
                 None => tune::choose(job, space, self.effort, &mut report.candidates)?,
             };
+            if with_prefetch(kernel.plan, prefetch) != kernel.plan {
+                kernel = Compiled::new(job, with_prefetch(kernel.plan, prefetch))?;
+            }
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
-            let may_stream = self.plan.is_none_or(|plan| plan.prefetch == Prefetch::NextPanel);
+            let may_stream = prefetch.is_none_or(|prefetch| prefetch == Prefetch::NextPanel);
             let streaming =
                 space.streaming(kernel.plan).filter(|_| may_stream).and_then(|plan| Compiled::new(job, plan).ok());
             report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
@@ -217,4 +225,9 @@ impl<'a, T: Scalar> Builder<'a, T> {
             finish(&Job { program, operands, target, sums: 0..program.len() }, &space, report)
         })
     }
+}
+
+/// The plan with a forced strategy, if its kernel prefetches at all.
+fn with_prefetch(plan: Plan, forced: Option<Prefetch>) -> Plan {
+    forced.filter(|_| plan.kernel == Kernel::Sparse).map_or(plan, |prefetch| Plan { prefetch, ..plan })
 }

@@ -36,6 +36,7 @@ pub struct FsSpmdm<T> {
 
 impl<T: Scalar> FsSpmdm<T> {
     /// Compiles C = A·B: times the candidate kernels and keeps the fastest.
+    #[track_caller]
     pub fn create(a: &Operator, layout: Layout) -> Result<Self> {
         Self::builder(a, layout).create()
     }
