@@ -18,6 +18,7 @@ use crate::program::{Operations, Program, Scaling};
 use crate::scalar::Scalar;
 use crate::target::Target;
 use crate::tune::{self, Effort, Report};
+use crate::wisdom::{Lookup, Question, Wisdom};
 use crate::{isa, settings};
 
 /// How the sums in A·B are formed.
@@ -68,6 +69,7 @@ pub struct Builder<'a, T> {
     only: Option<(Kernel, Option<usize>)>,
     plan: Option<Plan>,
     updatable: bool,
+    wisdom: Option<&'a Wisdom>,
 }
 
 impl<'a, T: Scalar> Builder<'a, T> {
@@ -84,6 +86,7 @@ impl<'a, T: Scalar> Builder<'a, T> {
             only: None,
             plan: None,
             updatable: false,
+            wisdom: None,
         }
     }
 
@@ -133,6 +136,12 @@ impl<'a, T: Scalar> Builder<'a, T> {
         Self { updatable: true, ..self }
     }
 
+    /// Takes the plan from `wisdom` if it has one that was found with at least this effort, and otherwise records
+    /// there what timing chooses. The default is the file `FSSPMDM_WISDOM`, or else none.
+    pub fn wisdom(self, wisdom: &'a Wisdom) -> Self {
+        Self { wisdom: Some(wisdom), ..self }
+    }
+
     /// Builds the handle.
     #[track_caller]
     pub fn create(&self) -> Result<FsSpmdm<T>> {
@@ -144,10 +153,11 @@ impl<'a, T: Scalar> Builder<'a, T> {
         observe::event(Event::Create, &format_args!("fsspmdm {} {target} m={m} n={n} k={k}", T::PRECISION))?;
         let prefetch = self.plan.map_or_else(settings::prefetch, |plan| Ok(Some(plan.prefetch)))?;
         let started = Instant::now();
-        self.with_job(target, |job, space, mut report| {
+        let lookup = self.lookup(target)?;
+        self.with_job(target, lookup.as_ref(), |job, space, mut report| {
             let mut kernel = match self.plan {
                 Some(plan) => Compiled::new(job, plan)?,
-                None => tune::choose(job, space, self.effort, &mut report.candidates)?,
+                None => self.choose(job, space, lookup.as_ref(), &mut report)?,
             };
             if with_prefetch(kernel.plan, prefetch) != kernel.plan {
                 kernel = Compiled::new(job, with_prefetch(kernel.plan, prefetch))?;
@@ -168,13 +178,50 @@ impl<'a, T: Scalar> Builder<'a, T> {
     /// The target need not be one that this machine supports.
     pub fn explain(&self) -> Result<Explanation> {
         let started = Instant::now();
-        self.with_job(self.chosen_target()?, |job, space, mut report| {
+        self.with_job(self.chosen_target()?, None, |job, space, mut report| {
             report.plan = self.plan.unwrap_or_else(|| space.seeds().0[0]);
             let mut explanation = explain(job, report)?;
             explanation.report.keep(explanation.report.plan, explanation.code.len(), "it was only explained");
             explanation.report.create_time = started.elapsed();
             Ok(explanation)
         })
+    }
+
+    /// The wisdom for this product, unless the plan is forced.
+    fn lookup(&self, target: Target) -> Result<Option<Lookup<'a>>> {
+        if self.plan.is_some() {
+            return Ok(None);
+        }
+        let Self { a, updatable, stores, only, .. } = *self;
+        let (scaling, summation) = (self.scaling()?, self.chosen_summation()?);
+        let operands = self.layout.resolve::<T>(a.shape())?;
+        Lookup::new(self.wisdom, &Question { a, scaling, summation, updatable, operands, stores, only, target })
+    }
+
+    /// The kernel for a plan from wisdom, or else the tuner's. A plan that no longer fits the product is passed over.
+    fn choose(
+        &self,
+        job: &Job<'_>,
+        space: &Space<'_>,
+        lookup: Option<&Lookup<'_>>,
+        report: &mut Report,
+    ) -> Result<Compiled> {
+        let Some(lookup) = lookup else { return tune::choose(job, space, self.effort, &mut report.candidates) };
+        if let Some(kernel) = lookup.plans(self.effort).find_map(|plan| Compiled::new(job, plan).ok()) {
+            report.from_wisdom = true;
+            report.keep(kernel.plan, kernel.code_bytes(), "it came from wisdom");
+            lookup.record(None);
+            return Ok(kernel);
+        }
+        let kernel = tune::choose(job, space, self.effort, &mut report.candidates)?;
+        if report.candidates.iter().any(|candidate| candidate.plan == kernel.plan && candidate.seconds().is_some()) {
+            lookup.record(Some((kernel.plan, self.effort)));
+        }
+        Ok(kernel)
+    }
+
+    fn chosen_summation(&self) -> Result<Summation> {
+        self.summation.map_or_else(|| settings::read("FSSPMDM_SUMMATION").map(Option::unwrap_or_default), Ok)
     }
 
     fn scaling(&self) -> Result<Scaling> {
@@ -187,24 +234,35 @@ impl<'a, T: Scalar> Builder<'a, T> {
 
     /// The program, and the operations of the plain one.
     pub(crate) fn program(&self) -> Result<(Rewritten, Operations)> {
-        let summation =
-            self.summation.map_or_else(|| settings::read("FSSPMDM_SUMMATION").map(Option::unwrap_or_default), Ok)?;
+        self.program_from(None)
+    }
+
+    fn program_from(&self, lookup: Option<&Lookup<'_>>) -> Result<(Rewritten, Operations)> {
+        let is_plain = self.chosen_summation()? == Summation::Plain || self.updatable;
         let plain = Program::plain(self.a, self.scaling()?, self.updatable)?;
         let operations = plain.operations();
         let factor_rows: Vec<_> = self.a.factors().map(|factor| factor.rows()).collect();
-        let choose =
-            if self.updatable || summation == Summation::Plain { Rewritten::unchanged } else { algebra::rewrite };
-        Ok((choose(plain, &factor_rows), operations))
+        let rewritten = match lookup {
+            _ if is_plain => Rewritten::unchanged(plain, &factor_rows),
+            Some(lookup) => lookup.rewrite(plain, &factor_rows),
+            None => algebra::rewrite(plain, &factor_rows),
+        };
+        Ok((rewritten, operations))
     }
 
     /// Finds the program, and hands `finish` the job, its plans, and a report with no plan kept yet.
-    fn with_job<R>(&self, target: Target, finish: impl FnOnce(&Job<'_>, &Space<'_>, Report) -> Result<R>) -> Result<R> {
+    fn with_job<R>(
+        &self,
+        target: Target,
+        lookup: Option<&Lookup<'_>>,
+        finish: impl FnOnce(&Job<'_>, &Space<'_>, Report) -> Result<R>,
+    ) -> Result<R> {
         let operands = self.layout.resolve::<T>(self.a.shape())?;
         if self.only.is_some_and(|only| only.1.is_some_and(|nr| !(1..=4).contains(&nr))) {
             return Err(Error::InvalidPlan("the only width to consider must be from 1 to 4 vectors".into()));
         }
         with_default_float_mode(|| {
-            let (Rewritten { program, structure, error_bound }, plain_operations) = self.program()?;
+            let (Rewritten { program, structure, error_bound }, plain_operations) = self.program_from(lookup)?;
             let (program, operations, machine) = (&program, program.operations(), isa::machine(target));
             let space = Space { program, operations, operands, machine, stores: self.stores, only: self.only };
             let report = Report {
@@ -219,6 +277,7 @@ impl<'a, T: Scalar> Builder<'a, T> {
                 error_bound,
                 candidates: Vec::new(),
                 plan: space.portable(),
+                from_wisdom: false,
                 streaming_plan: None,
                 create_time: Duration::ZERO,
             };

@@ -143,6 +143,28 @@ pub enum Error {
         cause: crate::market::Cause,
     },
 
+    /// A wisdom file is damaged, or is another kind of file.
+    #[error("{name}, line {line}: not valid wisdom: {cause}")]
+    Wisdom {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// The line concerned, from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: String,
+    },
+
+    /// A wisdom file was written by a later release.
+    #[error("{name} is wisdom of version {found}, from a newer release; this one reads up to version {supported}")]
+    NewerWisdom {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// The file's version.
+        found: u64,
+        /// The latest version that this release reads.
+        supported: u64,
+    },
+
     /// The requested instruction set is not available here.
     #[error("this CPU or operating system does not support the {0} target")]
     UnsupportedTarget(crate::target::Target),

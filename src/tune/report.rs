@@ -68,6 +68,8 @@ pub struct Report {
     pub candidates: Vec<Candidate>,
     /// The plan that was kept.
     pub plan: Plan,
+    /// Whether the plan came from [wisdom](crate::wisdom), so that nothing was timed.
+    pub from_wisdom: bool,
     /// The plan for batches, and for calls that are seen to walk through memory, if there is one.
     pub streaming_plan: Option<Plan>,
     /// The time that create took.
@@ -134,6 +136,7 @@ impl fmt::Display for Report {
         if let Some(plan) = self.streaming_plan {
             writeln!(f, "When calls walk through memory: {plan}")?;
         }
-        write!(f, "Created in {:.1} ms", 1e3 * self.create_time.as_secs_f64())
+        let source = if self.from_wisdom { " from wisdom" } else { "" };
+        write!(f, "Created{source} in {:.1} ms", 1e3 * self.create_time.as_secs_f64())
     }
 }

@@ -1,0 +1,117 @@
+//! One create's use of wisdom: the builder's, or else that in the file `FSSPMDM_WISDOM`.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, Once, PoisonError};
+
+use super::{Entries, Question, Wisdom, file, sums};
+use crate::algebra::{self, Rewritten};
+use crate::error::Result;
+use crate::plan::Plan;
+use crate::program::Program;
+use crate::tune::Effort;
+use crate::{observe, settings};
+
+pub(crate) struct Lookup<'a> {
+    source: Source<'a>,
+    sums_key: String,
+    plan_key: String,
+    /// What the search found, if it had to run.
+    new_sums: RefCell<Option<String>>,
+}
+
+enum Source<'a> {
+    Given(&'a Wisdom),
+    Environment(Arc<NamedFile>),
+}
+
+struct NamedFile {
+    setting: PathBuf,
+    /// Absolute, so that a change of the working folder does not move it.
+    path: PathBuf,
+    wisdom: Wisdom,
+}
+
+impl NamedFile {
+    /// Reads the file once for as long as the variable keeps its value.
+    fn current() -> Result<Option<Arc<Self>>> {
+        static LOADED: Mutex<Option<Arc<NamedFile>>> = Mutex::new(None);
+        let Some(setting) = settings::path("FSSPMDM_WISDOM") else { return Ok(None) };
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        if loaded.as_ref().is_none_or(|loaded| loaded.setting != setting) {
+            let path = std::path::absolute(&setting).unwrap_or_else(|_| setting.clone());
+            let wisdom = Wisdom(file::read_if_present(&path)?.into());
+            *loaded = Some(Arc::new(Self { setting, path, wisdom }));
+        }
+        Ok(loaded.clone())
+    }
+
+    /// A full disk or a read-only file is no reason to lose a good handle, so a failure is only printed.
+    fn save(&self, new: Entries) {
+        static COMPLAINT: Once = Once::new();
+        match file::merge(&self.path, new) {
+            Ok(with_other_processes) => self.wisdom.entries().extend(with_other_processes),
+            Err(error) => COMPLAINT.call_once(|| observe::say(format_args!("FSSPMDM_WISDOM is not saved: {error}"))),
+        }
+    }
+}
+
+impl<'a> Lookup<'a> {
+    /// `None` if there is no wisdom to ask.
+    pub fn new(given: Option<&'a Wisdom>, question: &Question<'_>) -> Result<Option<Self>> {
+        let source = match given {
+            Some(wisdom) => Some(Source::Given(wisdom)),
+            None => NamedFile::current()?.map(Source::Environment),
+        };
+        Ok(source.map(|source| {
+            let (sums_key, plan_key) = question.keys();
+            Self { source, sums_key, plan_key, new_sums: RefCell::new(None) }
+        }))
+    }
+
+    fn wisdom(&self) -> &Wisdom {
+        match &self.source {
+            Source::Given(wisdom) => wisdom,
+            Source::Environment(file) => &file.wisdom,
+        }
+    }
+
+    fn plan_key(&self, effort: Effort) -> String {
+        format!("{} effort={}", self.plan_key, if effort == Effort::Patient { "patient" } else { "measure" })
+    }
+
+    /// What [`algebra::rewrite`] returns, without the search if its result is known.
+    pub fn rewrite(&self, plain: Program, factor_rows: &[usize]) -> Rewritten {
+        let known = self.wisdom().entries().sums.get(&self.sums_key).cloned().unwrap_or_default();
+        if sums::is_plain(&known) {
+            return Rewritten::unchanged(plain, factor_rows);
+        }
+        sums::read(&known, &plain).unwrap_or_else(|| {
+            let fingerprint = sums::fingerprint(&plain);
+            let found = algebra::rewrite(plain, factor_rows);
+            self.new_sums.replace(sums::write(&found, fingerprint));
+            found
+        })
+    }
+
+    /// The plans that were found with at least this effort, the best first.
+    pub fn plans(&self, effort: Effort) -> impl Iterator<Item = Plan> {
+        let efforts =
+            [Effort::Patient, Effort::Measure].into_iter().take(if effort == Effort::Patient { 1 } else { 2 });
+        efforts.filter_map(|effort| self.wisdom().entries().plans.get(&self.plan_key(effort)).copied())
+    }
+
+    /// Records the plan that timing has chosen, if any, and the sums if they had to be searched for.
+    pub fn record(&self, timed: Option<(Plan, Effort)>) {
+        let mut new = Entries::default();
+        new.plans.extend(timed.map(|(plan, effort)| (self.plan_key(effort), plan)));
+        new.sums.extend(self.new_sums.take().map(|sums| (self.sums_key.clone(), sums.into())));
+        if new.plans.is_empty() && new.sums.is_empty() {
+            return;
+        }
+        self.wisdom().entries().extend(new.clone());
+        if let Source::Environment(file) = &self.source {
+            file.save(new);
+        }
+    }
+}

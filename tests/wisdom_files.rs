@@ -1,0 +1,150 @@
+//! Wisdom on disk: as editors save it, damaged, and shared by processes.
+
+mod child;
+
+use std::io::{ErrorKind, Read};
+use std::{env, fs};
+
+use fsspmdm::wisdom::{MAX_FILE_BYTES, Wisdom};
+use fsspmdm::{Error, FsSpmdm, Layout, Operator, Result, Target};
+
+fn fixture() -> String {
+    include_str!("fixtures/version-1.wisdom").replace('\r', "")
+}
+
+fn parse(bytes: impl AsRef<[u8]>) -> Result<Wisdom> {
+    Wisdom::load_from(bytes.as_ref(), "the text")
+}
+
+fn with_one_plan(n: usize) -> Wisdom {
+    parse(format!("fsspmdm wisdom 1\nplan operator={:032} n={n}: portable\nend", 0)).unwrap()
+}
+
+fn create(n: usize) -> Result<FsSpmdm<f64>> {
+    FsSpmdm::create(&Operator::from_entries((1, 2), [(0, 0, 2.0), (0, 1, 3.0)])?, Layout::packed(n))
+}
+
+#[test]
+fn an_edited_file_reads_like_a_clean_one() {
+    let clean = fixture();
+    let body = |edit: fn(&str) -> String| {
+        clean
+            .lines()
+            .map(|line| if line.starts_with('#') { line.into() } else { edit(line) } + "\n")
+            .collect::<String>()
+    };
+    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.replace('\n', " \t\n\n  "),
+        format!("\u{feff}\n{}", clean.trim_end()),
+        body(str::to_uppercase),
+        body(|line| line.replace(' ', "\t ")),
+        body(|line| line.replace(' ', "\u{a0}").replace(':', " : ")),
+        format!("{clean}{}", clean.replace("# Every release must read this file whole. Do not change it.", "")),
+    ];
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        assert_eq!(parse(&bytes).unwrap().to_string(), clean, "{}", String::from_utf8_lossy(&bytes));
+    }
+    assert!(parse(" \n").unwrap().is_empty());
+}
+
+#[test]
+fn a_damaged_or_newer_file_is_explained_and_left_alone() {
+    let (clean, folder) = (fixture(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("w");
+    for (text, message) in [
+        ("%%MatrixMarket matrix array real general".into(), "line 1: not valid wisdom: wisdom starts with"),
+        (clean.replace("wisdom 1", "wisdom 0"), "line 1: not valid wisdom"),
+        (clean.replace("wisdom 1", "wisdom 2"), "version 2, from a newer release"),
+        (clean.replace("end\n", ""), "line 7: not valid wisdom: it is cut short"),
+        (format!("{clean}more"), "line 9: not valid wisdom"),
+        (clean.replace("sums", "code"), "line 7: not valid wisdom: the line is not"),
+        (clean.replace("2.5e-1", "2.6e-1"), "line 7: not valid wisdom: these sums do not match their checksum"),
+        (clean.replace("sums m=2", "sums m=3"), "do not match their checksum"),
+        (clean.replacen("operator=", "operator=z", 1), "line 3: not valid wisdom: the key"),
+        (clean.replace("nc=40", "nc=0"), "nc must be from 1"),
+        (clean.replace("nc=40", "nc=forty"), "not a whole number"),
+        (clean.replace("sparse", "spares"), "\"spares\""),
+    ] {
+        fs::write(&path, &text).unwrap();
+        for error in [Wisdom::load(&path).unwrap_err(), with_one_plan(1).save(&path).unwrap_err()] {
+            let said = error.to_string();
+            assert!(said.contains(message) && said.contains(path.to_str().unwrap()), "{said}");
+            assert!(matches!(error, Error::Wisdom { .. } | Error::NewerWisdom { found: 2, .. }));
+        }
+        assert_eq!(fs::read_to_string(&path).unwrap(), text);
+    }
+    for length in 1..clean.trim_end().len() {
+        assert!(parse(&clean[..length]).is_err(), "cut to {length} bytes");
+    }
+}
+
+#[test]
+fn missing_endless_and_irregular_files_are_errors() {
+    let folder = tempfile::tempdir().unwrap();
+    let kind = |error| if let Error::Io { cause, .. } = error { cause.kind() } else { panic!("{error}") };
+    assert_eq!(kind(Wisdom::load(folder.path().join("none")).unwrap_err()), ErrorKind::NotFound);
+    assert_eq!(kind(Wisdom::new().save(folder.path()).unwrap_err()), ErrorKind::InvalidInput);
+    assert_eq!(kind(Wisdom::load_from(std::io::repeat(b' '), "a pipe").unwrap_err()), ErrorKind::FileTooLarge);
+    assert!(Wisdom::load_from(std::io::repeat(b' ').take(MAX_FILE_BYTES as u64), "a pipe").is_ok());
+}
+
+#[test]
+fn saving_keeps_what_the_file_holds() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("w");
+    fs::write(&path, fixture()).unwrap();
+    with_one_plan(1).save(&path).unwrap();
+    parse(with_one_plan(1).to_string().replace("portable", "portable nc=7")).unwrap().save(&path).unwrap();
+    let added = format!("plan operator={:032} n=1: portable nc=7\n", 0);
+    assert_eq!(fs::read_to_string(&path).unwrap(), fixture().replace("sums ", &format!("{added}sums ")));
+}
+
+#[test]
+fn processes_that_save_at_once_lose_nothing() {
+    const RANKS: usize = 8;
+    const SAVES: usize = 12;
+    if let Some(rank) = child::role() {
+        let (first, path) = (rank.parse::<usize>().unwrap() * SAVES, env::var("SHARED").unwrap());
+        // Standard input closes once every rank has started.
+        std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
+        for save in 0..SAVES {
+            with_one_plan(first + save).save(&path).unwrap();
+            assert!(Wisdom::load(&path).unwrap().len() > save);
+        }
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("w");
+    let start = |rank: usize| {
+        child::command(&rank.to_string()).env("SHARED", &path).stdin(std::process::Stdio::piped()).spawn().unwrap()
+    };
+    let mut ranks: Vec<_> = (0..RANKS).map(start).collect();
+    ranks.iter_mut().for_each(|rank| drop(rank.stdin.take()));
+    ranks.into_iter().for_each(|rank| _ = child::finish(rank));
+    assert_eq!(Wisdom::load(&path).unwrap().len(), RANKS * SAVES);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2, "the wisdom and its lock");
+}
+
+#[test]
+fn the_environment_names_a_file_that_serves_the_next_run() {
+    match child::role().as_deref() {
+        Some("damaged") => return assert!(matches!(create(8), Err(Error::Wisdom { line: 1, .. }))),
+        Some(run) => return (8..10).for_each(|n| assert_eq!(create(n).unwrap().report().from_wisdom, run == "again")),
+        None if Target::detect() == Target::Portable => return,
+        None => {}
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let run = |role, name| child::run(child::command(role).env("FSSPMDM_WISDOM", name).current_dir(folder.path()));
+    assert_eq!(run("first", "w") + &run("again", "w"), "");
+    assert_eq!(Wisdom::load(folder.path().join("w")).unwrap().len(), 2);
+
+    let complaints = run("first", "no/such/folder");
+    assert!(complaints.starts_with("fsspmdm: FSSPMDM_WISDOM is not saved") && complaints.lines().count() == 1);
+
+    fs::write(folder.path().join("notes"), "precious").unwrap();
+    run("damaged", "notes");
+    assert_eq!(fs::read_to_string(folder.path().join("notes")).unwrap(), "precious");
+}
