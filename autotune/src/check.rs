@@ -1,0 +1,175 @@
+//! Checks a result against sums in twice the precision of `f64`, by the library's accuracy contract.
+
+use std::fmt;
+
+use fsspmdm::{Operator, Precision, Scalar};
+
+use crate::options::Scaling;
+use crate::units::rounded;
+
+/// Columns that are summed side by side, so that B is read along its rows.
+const BLOCK: usize = 256;
+
+/// Everything that a result depends on.
+pub struct Inputs<'a, T> {
+    pub a: &'a Operator,
+    pub scaling: Scaling<T>,
+    pub n: usize,
+    pub b: &'a [T],
+    /// What C held. It is not read if beta is 0.
+    pub c: &'a [T],
+    /// The contract's much tighter bound for ordinary data applies.
+    pub is_random: bool,
+    pub is_plain: bool,
+}
+
+/// The largest error among the entries, and the most that is allowed; both in ε.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    pub error: f64,
+    pub limit: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict {
+    /// Relative to |alpha·A|·|B| + |beta·C|.
+    pub by_entry: Bound,
+    /// Relative to the 1-norm of alpha·A's row times max|B|, plus |beta·C|; for random data only.
+    pub by_row: Option<Bound>,
+    /// Entries that are finite where they should not be, or the reverse.
+    pub misplaced: usize,
+    /// Entries that have no bound, because they or the sums on the way may leave the type's range.
+    pub overflowed: usize,
+}
+
+impl Verdict {
+    pub fn holds(&self) -> bool {
+        self.misplaced == 0 && self.by_row.iter().chain([&self.by_entry]).all(|bound| bound.error <= bound.limit)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show = |Bound { error, limit }, scale| {
+            let error = if error < 1e6 { rounded(error) } else { format!("{error:.1e}") };
+            format!("{error} ε of {scale} (limit {limit:.0})")
+        };
+        write!(f, "{}", show(self.by_entry, "|alpha·A|·|B| + |beta·C|"))?;
+        self.by_row.iter().try_for_each(|&bound| write!(f, ", {}", show(bound, "the row's norm")))?;
+        let counts =
+            [(self.misplaced, "wrongly finite, infinite or NaN"), (self.overflowed, "that overflow, unchecked")];
+        counts.iter().filter(|count| count.0 > 0).try_for_each(|(count, what)| write!(f, "; entries {what}: {count}"))
+    }
+}
+
+/// A sum of products as `high + low`, and the sum of their sizes.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    high: f64,
+    low: f64,
+    size: f64,
+    reads_non_finite: bool,
+}
+
+impl Sum {
+    /// Adds `(factor.0 + factor.1)·value`. Sizes count as at least `tiny`, because underflow has no relative bound.
+    fn add(&mut self, factor: (f64, f64), value: f64, tiny: f64) {
+        let product = factor.0 * value;
+        let sum = self.high + product;
+        let taken = sum - self.high;
+        self.low += (self.high - (sum - taken)) + (product - taken) + factor.0.mul_add(value, -product);
+        self.low += factor.1 * value;
+        self.high = sum;
+        self.size += factor.0.abs().max(tiny) * value.abs();
+        self.reads_non_finite |= !value.is_finite();
+    }
+}
+
+impl<T: Scalar> Inputs<'_, T> {
+    pub fn check(&self, result: &[T]) -> Verdict {
+        let (amplification, tiny, huge) = match T::PRECISION {
+            Precision::F32 => (1024.0, f32::MIN_POSITIVE.into(), f32::MAX.into()),
+            Precision::F64 => (131072.0, f64::MIN_POSITIVE, f64::MAX),
+        };
+        let (alpha, beta, n): (f64, f64, _) = (self.scaling.alpha.into(), self.scaling.beta.into(), self.n);
+        let k = self.a.shape().1 as f64;
+        let sizes_in_b = self.b.iter().map(|&value| f64::abs(value.into()));
+        let largest_b = sizes_in_b.filter(|size| size.is_finite()).fold(0.0, f64::max);
+        let (mut by_entry, mut by_row, mut misplaced, mut overflowed) = (0.0f64, 0.0f64, 0, 0);
+
+        let matrix = self.a.factors().next().expect("an operator has a factor");
+        let mut sums = Vec::with_capacity(BLOCK);
+        for (row, entries) in matrix.outer_iterator().enumerate() {
+            let terms = || entries.iter().filter(|entry| alpha != 0.0 && *entry.1 != 0.0);
+            let norm: f64 = terms().map(|entry| (alpha * entry.1).abs().max(tiny)).sum();
+            for first in (0..n).step_by(BLOCK) {
+                sums.clear();
+                sums.resize(BLOCK.min(n - first), Sum::default());
+                let mut add = |factor, values: &[T]| {
+                    sums.iter_mut().zip(values).for_each(|(sum, &value)| sum.add(factor, value.into(), tiny));
+                };
+                for (column, &value) in terms() {
+                    add((alpha * value, alpha.mul_add(value, -(alpha * value))), &self.b[column * n + first..]);
+                }
+                if beta != 0.0 {
+                    add((beta, 0.0), &self.c[row * n + first..]);
+                }
+                for (sum, at) in sums.iter().zip(row * n + first..) {
+                    let found: f64 = result[at].into();
+                    let error = ((found - sum.high) - sum.low).abs();
+                    if sum.reads_non_finite {
+                        misplaced += usize::from(found.is_finite());
+                    } else if error.is_finite() {
+                        let from_c = if beta == 0.0 { 0.0 } else { (beta * self.c[at].into()).abs() };
+                        by_entry = by_entry.max(error / (sum.size + tiny));
+                        by_row = by_row.max(error / (norm * largest_b + from_c + tiny));
+                    } else if amplification * sum.size.max(largest_b).max(sum.size / alpha.abs().max(tiny)) < huge {
+                        misplaced += 1;
+                    } else {
+                        overflowed += 1;
+                    }
+                }
+            }
+        }
+        let bound = |error, limit| Bound { error: error / T::PRECISION.epsilon(), limit };
+        Verdict {
+            by_entry: bound(by_entry, if self.is_plain { 0.0 } else { amplification } + k + 2.0),
+            by_row: self.is_random.then(|| bound(by_row, 32.0 + k.sqrt())),
+            misplaced,
+            overflowed,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The verdict on `found` as 2·(b₀ + b₁ + 0·b₂) - 1.
+    fn verdict(b: [f64; 3], found: f64, is_random: bool) -> Verdict {
+        let a = Operator::from_entries((1, 3), [(0, 0, 1.0), (0, 1, 1.0), (0, 2, 0.0)]).unwrap();
+        let scaling = Scaling { alpha: 2.0, beta: -1.0 };
+        Inputs { a: &a, scaling, n: 1, b: &b, c: &[1.0], is_random, is_plain: false }.check(&[found])
+    }
+
+    #[test]
+    fn errors_below_one_rounding_are_seen() {
+        assert_eq!(verdict([0.5, f64::EPSILON / 64.0, 0.0], 0.0, true).by_entry.error, 1.0 / 64.0);
+    }
+
+    #[test]
+    fn random_data_is_held_to_the_tighter_bound() {
+        let found = 3.0 + 1000.0 * f64::EPSILON;
+        assert!(verdict([1.0; 3], found, false).holds() && !verdict([1.0; 3], found, true).holds());
+        assert!(!verdict([1.0; 3], 3.000001, false).holds());
+    }
+
+    #[test]
+    fn only_the_right_entries_may_be_non_finite() {
+        assert!(verdict([1.0, f64::NAN, 1.0], f64::NAN, false).holds());
+        assert!(verdict([1.0, 1.0, f64::NAN], 3.0, false).holds());
+        assert_eq!(verdict([1.0, f64::NAN, 1.0], 3.0, false).misplaced, 1);
+        assert_eq!(verdict([1.0, 1.0, f64::NAN], f64::NAN, false).misplaced, 1);
+        assert_eq!(verdict([f64::MAX, 1.0, 1.0], f64::INFINITY, false).overflowed, 1);
+    }
+}

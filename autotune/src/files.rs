@@ -1,0 +1,51 @@
+//! The files named on the command line, where `-` is standard input or output.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::memory::Watched;
+use crate::terminal::printable;
+
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// What messages and reports call an input.
+pub fn name(path: &Path) -> String {
+    if is_standard(path) { "standard input".into() } else { printable(path.display()) }
+}
+
+/// Reads a file with one of `market`'s readers.
+pub fn read<M>(path: &Path, reader: fn(Box<dyn Read>, &str) -> fsspmdm::Result<M>) -> Result<M> {
+    let name = name(path);
+    ensure!(is_standard(path) || !path.is_dir(), "{name} is a folder; only `fsspmdm tune` takes folders");
+    let input: Box<dyn Read> = match is_standard(path) {
+        true => Box::new(Watched::new(io::stdin())),
+        false => Box::new(Watched::new(File::open(path).context(name.clone())?)),
+    };
+    Ok(reader(input, &name)?)
+}
+
+/// Refuses, before any work is done, an output that has no place to go or would replace one of `others`.
+pub fn check_output<'a>(option: &str, path: &Path, others: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let shown = path.display();
+    let own = resolved(path).with_context(|| format!("{option} {shown}: its folder does not exist"))?;
+    ensure!(is_standard(path) || !path.is_dir(), "{option} {shown}: this is a folder, not a file");
+    let is_taken = others.into_iter().any(|other| resolved(other).is_some_and(|other| other == own));
+    ensure!(!is_taken, "{option} {shown}: the command already uses this file for something else");
+    Ok(())
+}
+
+/// One spelling for each file, whether or not it exists yet. `None` if its folder does not.
+pub fn resolved(path: &Path) -> Option<PathBuf> {
+    if is_standard(path) {
+        return Some(path.into());
+    }
+    fs::canonicalize(path).ok().or_else(|| {
+        let folder = fs::canonicalize(std::path::absolute(path).ok()?.parent()?).ok()?;
+        folder.is_dir().then_some(folder.join(path.file_name()?))
+    })
+}

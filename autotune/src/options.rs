@@ -1,0 +1,95 @@
+//! The command line.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser};
+use fsspmdm::{Builder, Effort, FsSpmdm, Layout, Operator, Scalar, Summation, Target};
+
+use crate::run;
+
+/// The columns of B and C unless the user says otherwise: a panel as PyFR passes it.
+pub const DEFAULT_N: usize = 40;
+
+/// Fast products C = alpha·A·B + beta·C with a fixed, usually sparse A from a Matrix Market file.
+#[derive(Parser)]
+#[command(
+    name = "fsspmdm",
+    version,
+    after_help = "Start with: fsspmdm run A.mtx\n\n\
+        Exit codes: 0 done; 1 a file or job was refused; 2 a mistake in the command line; 3 a result failed its check."
+)]
+pub enum Command {
+    /// Multiply, check the result, and print the candidate kernels, the speed and the error
+    Run(run::Options),
+}
+
+/// What every command needs to know about the product.
+#[derive(Args)]
+#[command(next_help_heading = "The product")]
+pub struct Product {
+    /// Scale A·B by X
+    #[arg(long, value_name = "X", default_value = "1", allow_hyphen_values = true, value_parser = finite)]
+    pub alpha: f64,
+    /// Add X times what C holds [default: 0]
+    #[arg(long, value_name = "X", allow_hyphen_values = true, value_parser = finite)]
+    pub beta: Option<f64>,
+    /// Compute in single precision
+    #[arg(long)]
+    pub f32: bool,
+    /// Sum each row in column order, with no algebra
+    #[arg(long)]
+    pub plain: bool,
+    /// The instruction set: avx2, avx512, neon or portable [default: this machine's best]
+    #[arg(long, value_name = "T")]
+    pub target: Option<Target>,
+}
+
+impl Product {
+    /// alpha and beta in the element type. `default_beta` stands in if `--beta` was not given.
+    pub fn scaling<T: Scalar>(&self, default_beta: f64) -> anyhow::Result<Scaling<T>> {
+        let convert = |name, value: f64| {
+            let rounded: f64 = T::from_f64(value).into();
+            let fits = rounded.is_finite() && (rounded == 0.0) == (value == 0.0);
+            anyhow::ensure!(fits, "{name} is {value:e}, which is outside the range of {}", T::PRECISION);
+            Ok(T::from_f64(value))
+        };
+        let beta = self.beta.unwrap_or(default_beta);
+        Ok(Scaling { alpha: convert("--alpha", self.alpha)?, beta: convert("--beta", beta)? })
+    }
+
+    /// Options that were not given are left to the library, which reads its environment variables.
+    pub fn builder<'a, T: Scalar>(&self, a: &'a Operator, n: usize, scaling: Scaling<T>) -> Builder<'a, T> {
+        let builder = FsSpmdm::builder(a, Layout::packed(n)).alpha(scaling.alpha).beta(scaling.beta);
+        let builder = if self.plain { builder.summation(Summation::Plain) } else { builder };
+        self.target.into_iter().fold(builder, Builder::target)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Scaling<T> {
+    pub alpha: T,
+    pub beta: T,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// How hard to look for the fastest kernel: time nothing, time briefly, or time for up to seconds
+    #[arg(long, value_name = "E", default_value = "measure", ignore_case = true, value_parser = efforts())]
+    pub effort: Effort,
+}
+
+fn efforts() -> impl TypedValueParser<Value = Effort> {
+    PossibleValuesParser::new(["estimate", "measure", "patient"]).map(|word| match &*word.to_ascii_lowercase() {
+        "estimate" => Effort::Estimate,
+        "patient" => Effort::Patient,
+        _ => Effort::Measure,
+    })
+}
+
+fn finite(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    number.ok_or("expected a finite number, such as -1, 0.5 or 2e-3")
+}
+
+pub fn columns(text: &str) -> Result<usize, &'static str> {
+    text.trim().parse().ok().filter(|&n| n > 0).ok_or("expected a whole number from 1 up, in digits")
+}

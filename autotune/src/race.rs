@@ -1,0 +1,42 @@
+//! Times several ways of doing a job against each other: in turns, on the same buffers, keeping each one's minimum.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use anyhow::Result;
+
+/// Makes a given number of calls on B and C.
+pub type Runner<'a, T> = Box<dyn Fn(&[T], &mut [T], usize) -> Result<()> + 'a>;
+
+const ROUNDS: usize = 15;
+/// Long enough for the clock's own cost and resolution not to matter.
+const SHORTEST_MEASUREMENT: f64 = 60e-6;
+/// A call this long needs no warming up, and gets few rounds.
+const LONG_CALL: f64 = 20e-3;
+const ROUNDS_FOR_LONG_CALLS: usize = 3;
+
+/// The loop is compiled around `call`, so that calls follow each other as they do in a solver.
+pub fn runner<'a, T>(call: impl Fn(&[T], &mut [T]) -> fsspmdm::Result<()> + 'a) -> Runner<'a, T> {
+    Box::new(move |b, c, calls| Ok((0..calls).try_for_each(|_| call(b, black_box(&mut *c)))?))
+}
+
+/// Each runner's seconds for one call.
+pub fn race<T>(runners: &[Runner<'_, T>], b: &[T], c: &mut [T]) -> Result<Vec<f64>> {
+    let mut best = vec![f64::INFINITY; runners.len()];
+    for round in 0..ROUNDS {
+        for (runner, best) in runners.iter().zip(&mut best) {
+            let is_long = round > 0 && *best > LONG_CALL;
+            if is_long && round >= ROUNDS_FOR_LONG_CALLS {
+                continue;
+            }
+            let calls = ((SHORTEST_MEASUREMENT / best.max(2e-9)).ceil() as usize).max(1);
+            runner(b, c, if is_long || round == 0 { 0 } else { 1 + calls / 3 })?;
+            let started = Instant::now();
+            runner(b, c, calls)?;
+            // A coarse clock may not have moved at all, which says only that more calls are needed.
+            let seconds = started.elapsed().as_secs_f64();
+            *best = best.min(if seconds > 0.0 { seconds } else { 1e-7 } / calls as f64);
+        }
+    }
+    Ok(best)
+}
