@@ -109,6 +109,18 @@ pub(crate) enum Inst {
         src: Vreg,
         streaming: bool,
     },
+    /// Reads the upper half of an unmasked span of at least 16 bytes, and keeps the lower half.
+    LoadUpper {
+        span: Span,
+        dst: Vreg,
+        src: Address,
+    },
+    /// Writes the upper half of an unmasked span of at least 16 bytes.
+    StoreUpper {
+        span: Span,
+        dst: Address,
+        src: Vreg,
+    },
     Zero {
         dst: Vreg,
     },

@@ -45,6 +45,8 @@ impl Display for Inst {
             Self::Store { span, dst, src, streaming } => {
                 write!(f, "{dst} = {}.{span} {src}", if streaming { "stream" } else { "store" })
             }
+            Self::LoadUpper { span, dst, src } => write!(f, "{dst} = load.upper.{span} {src}"),
+            Self::StoreUpper { span, dst, src } => write!(f, "{dst} = store.upper.{span} {src}"),
             Self::Zero { dst } => write!(f, "{dst} = 0"),
             Self::Binary { op, span, dst, a, b } => {
                 write!(f, "{dst} = {}.{span} {a}, {b}", format!("{op:?}").to_lowercase())

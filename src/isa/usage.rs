@@ -26,6 +26,7 @@ impl Usage {
             usage.gprs |= written_gpr(inst).map_or(0, |gpr| 1 << gpr.0);
             match *inst {
                 Inst::Load { span, dst, .. }
+                | Inst::LoadUpper { span, dst, .. }
                 | Inst::Broadcast { span, dst, .. }
                 | Inst::Binary { span, dst, .. }
                 | Inst::Fma { span, dst, .. } => {

@@ -1,1 +1,61 @@
-//! The kernel cache, user entries and statistics.
+//! The kernel cache behind [`Gemm::dispatch`](crate::gemm::Gemm::dispatch), entries of your own, and statistics.
+//!
+//! The registry starts on first use, and every function here may be called from any thread.
+//!
+//! ```
+//! use fsspmdm::gemm::{Descriptor, Gemm};
+//! use fsspmdm::registry;
+//!
+//! let gemm = Gemm::<f64>::dispatch(&Descriptor::new(1, 1, 1))?;
+//! assert_eq!(registry::statistics().total().compilations, 1);
+//! registry::shutdown();
+//! gemm.execute(&[2.0], &[3.0], &mut [0.0])?; // Still valid.
+//! # Ok::<(), fsspmdm::Error>(())
+//! ```
+
+mod counters;
+mod entries;
+mod kernels;
+mod statistics;
+
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use crate::error::Result;
+use crate::scalar::Precision;
+use crate::{exec, observe, settings};
+pub use entries::{Key, MAX_ENTRIES, lookup, register, release};
+pub(crate) use kernels::dispatch;
+pub use kernels::{MAX_KERNELS, clear};
+pub use statistics::{Counts, Kind, SizeClass, Statistics, statistics};
+
+/// Forgets every kernel and releases every entry. Whatever is still held stays valid, the statistics are kept, and
+/// the next use starts the registry again.
+pub fn shutdown() {
+    entries::release_all();
+    clear();
+}
+
+/// Counts a fixed-A handle of these m, n and k that has just been created. Fails if `FSSPMDM_VERBOSE` is malformed.
+#[allow(dead_code)]
+pub(crate) fn count_create(precision: Precision, sizes: [usize; 3], code_bytes: usize) -> Result<()> {
+    obey_verbose()?;
+    counters::add(counters::row(Kind::Fixed, precision, SizeClass::of(sizes)), Counts::compilation(code_bytes));
+    Ok(())
+}
+
+/// Arranges for the statistics to be printed at exit, if the environment asks for that.
+fn obey_verbose() -> Result<()> {
+    extern "C" fn print() {
+        observe::say(format_args!("statistics\n{}", statistics()));
+    }
+    static ARRANGED: Once = Once::new();
+    if settings::read_with("FSSPMDM_VERBOSE", "0 or 1", settings::switch)? == Some(true) {
+        ARRANGED.call_once(|| exec::gemm::at_exit(print));
+    }
+    Ok(())
+}
+
+/// A panic under one of the registry's locks, as in a key's `Hash`, leaves the data sound.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -128,16 +128,20 @@ impl Encoder {
         })
     }
 
+    /// A register that holds `address`, for instructions that take no offset. An anchor would push out a useful one.
+    pub(super) fn exact_base(&mut self, address: Address) -> u8 {
+        self.anchors.find(address, |offset| offset == 0).map(|reach| reach.base).unwrap_or_else(|| {
+            self.offset(SCRATCH, address);
+            SCRATCH
+        })
+    }
+
     pub(super) fn broadcast(&mut self, span: Span, dst: Vreg, src: Address) {
         let dst = registers::vector(dst);
         if self.is_scalar(span) {
             return self.access(Access::load(span), dst, src);
         }
-        // ld1r takes no offset, and an anchor for one element would push out a useful one.
-        let base = self.anchors.find(src, |offset| offset == 0).map(|reach| reach.base).unwrap_or_else(|| {
-            self.offset(SCRATCH, src);
-            SCRATCH
-        });
+        let base = self.exact_base(src);
         match self.precision {
             Precision::F32 => dynasm!(self.code; .arch aarch64; ld1r {V(dst).S4 * 1}, [X(base)]),
             Precision::F64 => dynasm!(self.code; .arch aarch64; ld1r {V(dst).D2 * 1}, [X(base)]),

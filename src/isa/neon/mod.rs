@@ -62,6 +62,14 @@ impl Encoder {
             Inst::Broadcast { span, dst, src } => self.broadcast(span, dst, src),
             // Only pairs have a streaming form.
             Inst::Store { span, dst, src, .. } => self.access(Access::store(span), registers::vector(src), dst),
+            Inst::LoadUpper { dst, src, .. } => {
+                let base = self.exact_base(src);
+                dynasm!(self.code; .arch aarch64; ld1 {V(registers::vector(dst)).D * 1}[1], [X(base)]);
+            }
+            Inst::StoreUpper { dst, src, .. } => {
+                let base = self.exact_base(dst);
+                dynasm!(self.code; .arch aarch64; st1 {V(registers::vector(src)).D * 1}[1], [X(base)]);
+            }
             Inst::Zero { dst } => dynasm!(self.code; .arch aarch64; movi V(registers::vector(dst)).D2, 0),
             Inst::Binary { op, span, dst, a, b } => self.binary(op, span, dst, a, b),
             Inst::Fma { span, dst, a, b, c, negate_product, negate_addend } => {

@@ -62,6 +62,7 @@ pub(super) enum Prefix {
 pub(super) enum Map {
     X0F = 1,
     X0F38 = 2,
+    X0F3A = 3,
 }
 
 /// Under which prefixes an opcode sets the W bit.

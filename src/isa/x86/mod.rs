@@ -65,6 +65,8 @@ impl Encoder {
             Inst::Store { span, dst, src, streaming } => {
                 self.store(span, self.registers.memory(dst), self.registers.vector(src), streaming);
             }
+            Inst::LoadUpper { span, dst, src } => self.transfer_upper(span, dst, src, false),
+            Inst::StoreUpper { span, dst, src } => self.transfer_upper(span, src, dst, true),
             Inst::Zero { dst } => self.zero(dst),
             Inst::Binary { op, span, dst, a, b } => self.binary(op, span, dst, a, b),
             Inst::Fma { span, dst, a, b, c, negate_product, negate_addend } => {

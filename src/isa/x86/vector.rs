@@ -69,6 +69,23 @@ impl Encoder {
         self.vector(family.opcode(precision, span.bytes < 16), shape, register, NO_REGISTER, Rm::Memory(memory));
     }
 
+    pub(super) fn transfer_upper(&mut self, span: Span, register: Vreg, at: Address, is_store: bool) {
+        debug_assert!(span.bytes >= 16 && !span.masked);
+        // vmovhps, vinsertf128 and vinsertf32x8. The opcode after each is its store.
+        let (prefix, map, load) = match span.bytes {
+            16 => (Prefix::None, Map::X0F, 0x16),
+            32 => (Prefix::X66, Map::X0F3A, 0x18),
+            _ => (Prefix::X66, Map::X0F3A, 0x1A),
+        };
+        let (register, memory) = (self.registers.vector(register), Rm::Memory(self.registers.memory(at)));
+        let opcode = Opcode(prefix, map, W::Never, load + u8::from(is_store));
+        let shape = Shape { memory_bytes: span.bytes / 2, ..Shape::plain(span.bytes) };
+        self.vector(opcode, shape, register, if is_store { NO_REGISTER } else { register }, memory);
+        if map == Map::X0F3A {
+            self.code.push(1);
+        }
+    }
+
     pub(super) fn broadcast(&mut self, span: Span, dst: Vreg, src: Address) {
         let (dst, src) = (self.registers.vector(dst), self.registers.memory(src));
         let opcode = match (self.precision, span.bytes) {

@@ -1,7 +1,13 @@
 //! The GEMM generator: a tile of C held in registers, and the updates that every looped kernel is made of.
 
+mod nest;
+mod row;
+mod tiling;
+
 use super::{Emitter, Strip};
 use crate::ir::{Address, BinaryOp, Inst, Operand, Span, Vreg};
+pub(crate) use nest::{Args, Nest, Products, Update};
+use row::Row;
 
 /// What a tile's sums start from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,18 +20,18 @@ pub(crate) enum Start {
 }
 
 /// `rows` × `strip` sums in the first registers; the operands use those after them.
-pub(crate) struct Tile<'s> {
+pub(crate) struct Tile<'s, R: ?Sized = Strip> {
     pub rows: usize,
-    pub strip: &'s Strip,
+    pub strip: &'s R,
 }
 
 fn shifted(address: Address, bytes: i32) -> Address {
     Address { offset: address.offset + bytes, ..address }
 }
 
-impl Tile<'_> {
+impl<R: Row + ?Sized> Tile<'_, R> {
     fn sum(&self, row: usize, vector: usize) -> Vreg {
-        Vreg((row * self.strip.spans.len() + vector) as u8)
+        Vreg((row * self.strip.width() + vector) as u8)
     }
 
     fn spare(&self, index: usize) -> Vreg {
@@ -33,11 +39,10 @@ impl Tile<'_> {
     }
 
     fn widest(&self) -> Span {
-        Span { bytes: self.strip.spans.iter().map(|span| span.bytes).max().unwrap_or(16), masked: false }
+        Span { bytes: self.strip.parts().map(|part| part.span.bytes).max().unwrap_or(16), masked: false }
     }
 
-    fn accumulate(&self, out: &mut Emitter<'_>, (row, vector): (usize, usize), a: Vreg, b: Operand) {
-        let (span, dst) = (self.strip.spans[vector], self.sum(row, vector));
+    fn accumulate(out: &mut Emitter<'_>, span: Span, dst: Vreg, a: Vreg, b: Operand) {
         out.push(Inst::Fma { span, dst, a, b, c: Operand::Reg(dst), negate_product: false, negate_addend: false });
     }
 
@@ -54,9 +59,12 @@ impl Tile<'_> {
         }
         for row in 0..self.rows {
             let stored = (start != Start::Zero).then(|| c(out, row));
-            for (vector, (span, offset)) in self.strip.vectors().enumerate() {
-                let dst = self.sum(row, vector);
-                out.push(stored.map_or(Inst::Zero { dst }, |at| Inst::Load { span, dst, src: shifted(at, offset) }));
+            for (vector, part) in self.strip.parts().enumerate() {
+                let (span, dst) = (part.span, self.sum(row, vector));
+                match stored {
+                    Some(at) => part.load(out, dst, at),
+                    None => out.push(Inst::Zero { dst }),
+                }
                 if start == Start::Scaled {
                     out.push(Inst::Binary { op: BinaryOp::Mul, span, dst, a: dst, b: Operand::Reg(self.spare(0)) });
                 }
@@ -67,9 +75,9 @@ impl Tile<'_> {
     /// Adds a column of A times the row of B at `b` to the whole tile. The column's entries are `a_step` bytes apart.
     /// Uses one spare register for each vector, and one more.
     pub fn update_all(&self, out: &mut Emitter<'_>, a: Address, a_step: i32, b: Address) {
-        let width = self.strip.spans.len();
-        for (vector, (span, offset)) in self.strip.vectors().enumerate() {
-            out.push(Inst::Load { span, dst: self.spare(vector), src: shifted(b, offset) });
+        let width = self.strip.width();
+        for (vector, part) in self.strip.parts().enumerate() {
+            part.load(out, self.spare(vector), b);
         }
         let lanes = usize::from(out.machine.vector_bytes) / out.precision.bytes();
         let by_lane = out.machine.lane_operands && a_step as usize == out.precision.bytes();
@@ -82,13 +90,19 @@ impl Tile<'_> {
                     out.push(Inst::Load { span, dst: factor, src: entry });
                 }
                 Operand::Lane(factor, (row % lanes) as u8)
+            } else if out.machine.lane_operands {
+                let span = Span { bytes: out.precision.bytes() as u8, masked: false };
+                out.push(Inst::Load { span, dst: factor, src: entry });
+                Operand::Lane(factor, 0)
             } else if width == 1 && out.machine.broadcast_operands {
                 Operand::Splat(entry)
             } else {
                 out.push(Inst::Broadcast { span: self.widest(), dst: factor, src: entry });
                 Operand::Reg(factor)
             };
-            (0..width).for_each(|vector| self.accumulate(out, (row, vector), self.spare(vector), operand));
+            for (vector, part) in self.strip.parts().enumerate() {
+                Self::accumulate(out, part.span, self.sum(row, vector), self.spare(vector), operand);
+            }
         }
     }
 
@@ -96,15 +110,9 @@ impl Tile<'_> {
     pub fn update_row(&self, out: &mut Emitter<'_>, row: usize, a: Address, b: Address) {
         let (factor, loaded) = (self.spare(0), self.spare(1));
         out.push(Inst::Broadcast { span: self.widest(), dst: factor, src: a });
-        for (vector, (span, offset)) in self.strip.vectors().enumerate() {
-            let src = shifted(b, offset);
-            let operand = if out.machine.folds(span, out.precision) {
-                Operand::Memory(src)
-            } else {
-                out.push(Inst::Load { span, dst: loaded, src });
-                Operand::Reg(loaded)
-            };
-            self.accumulate(out, (row, vector), factor, operand);
+        for (vector, part) in self.strip.parts().enumerate() {
+            let operand = part.operand(out, loaded, b);
+            Self::accumulate(out, part.span, self.sum(row, vector), factor, operand);
         }
     }
 
@@ -112,10 +120,45 @@ impl Tile<'_> {
     pub fn end(&self, out: &mut Emitter<'_>, streaming: bool, mut c: impl FnMut(&mut Emitter<'_>, usize) -> Address) {
         for row in 0..self.rows {
             let at = c(out, row);
-            for (vector, (span, offset)) in self.strip.vectors().enumerate() {
-                let streaming = streaming && span.can_stream();
-                out.push(Inst::Store { span, dst: shifted(at, offset), src: self.sum(row, vector), streaming });
+            self.store_row(out, row, streaming, at);
+        }
+    }
+
+    /// Stores alpha · sum + beta · C, where `old` says how C enters and no `alpha` means 1. Rows of C are `c_step`
+    /// bytes apart. Uses three spare registers.
+    fn end_scaled(
+        &self,
+        out: &mut Emitter<'_>,
+        alpha: Option<Address>,
+        (old, beta): (Start, Address),
+        c: Address,
+        c_step: i32,
+    ) {
+        let [loaded, alphas, betas] = [0, 1, 2].map(|index| self.spare(index));
+        for (dst, src) in [(alphas, alpha), (betas, (old == Start::Scaled).then_some(beta))] {
+            src.into_iter().for_each(|src| out.push(Inst::Broadcast { span: self.widest(), dst, src }));
+        }
+        for row in 0..self.rows {
+            let at = shifted(c, row as i32 * c_step);
+            // Vectors may overlap, so a whole row is read before any of it is written.
+            for (vector, part) in self.strip.parts().enumerate() {
+                let (span, dst) = (part.span, self.sum(row, vector));
+                if alpha.is_some() {
+                    out.push(Inst::Binary { op: BinaryOp::Mul, span, dst, a: dst, b: Operand::Reg(alphas) });
+                }
+                match (old != Start::Zero).then(|| part.operand(out, loaded, at)) {
+                    Some(b) if old == Start::Scaled => Self::accumulate(out, span, dst, betas, b),
+                    Some(b) => out.push(Inst::Binary { op: BinaryOp::Add, span, dst, a: dst, b }),
+                    None => {}
+                }
             }
+            self.store_row(out, row, false, at);
+        }
+    }
+
+    fn store_row(&self, out: &mut Emitter<'_>, row: usize, streaming: bool, at: Address) {
+        for (vector, part) in self.strip.parts().enumerate() {
+            part.store(out, at, self.sum(row, vector), streaming);
         }
     }
 }

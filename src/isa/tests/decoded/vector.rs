@@ -117,6 +117,31 @@ fn moves_decode_to_their_operands() {
 }
 
 #[test]
+fn upper_half_moves_decode_to_their_operands() {
+    for setup in setups() {
+        let vregs: Vec<_> = setup.vregs().collect();
+        for span in setup.spans().filter(|span| span.bytes >= 16) {
+            for (at, &vreg) in addresses().into_iter().zip(vregs.iter().cycle()) {
+                let register = expected(setup, span, Operand::Reg(vreg));
+                let half = expected(setup, Span { bytes: span.bytes / 2, ..span }, Operand::Memory(at));
+                for (inst, stem, operands) in [
+                    (Inst::LoadUpper { span, dst: vreg, src: at }, "Vinsertf", &[register, register, half][..]),
+                    (Inst::StoreUpper { span, dst: at, src: vreg }, "Vextractf", &[half, register]),
+                ] {
+                    let [instruction] = checked(setup, inst)[..] else { panic!("{inst:?} is not one instruction") };
+                    let decoded: Vec<_> = (0..operands.len() as u32).map(|at| operand(&instruction, at)).collect();
+                    assert_eq!(decoded, operands, "{setup:?} {inst:?}");
+                    match span.bytes {
+                        16 => assert_eq!(instruction.mnemonic(), Mnemonic::Vmovhps),
+                        _ => assert!(name(&instruction).starts_with(stem) && instruction.immediate8() == 1, "{inst:?}"),
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn zeroing_is_an_xor_of_equal_sources() {
     for setup in setups() {
         for dst in setup.vregs() {

@@ -109,6 +109,25 @@ fn moves_cover_exactly_their_span() {
 }
 
 #[test]
+fn upper_half_moves_leave_the_lower_half_alone() {
+    for setup in setups() {
+        for span in setup.spans().filter(|span| span.bytes >= 16) {
+            for (dst, offset) in setup.vregs().zip([0, 3, 128, 160].into_iter().cycle()) {
+                let body = [
+                    Inst::Load { span, dst, src: INPUT.at(50) },
+                    Inst::LoadUpper { span, dst, src: INPUT.at(offset as i32) },
+                    store(span, OUTPUT.at(0), dst),
+                    Inst::StoreUpper { span, dst: OUTPUT.at(132), src: dst },
+                ];
+                let [lower, upper] = [50, offset].map(|first| counting(first..first + usize::from(span.bytes / 2)));
+                let expected = [padded([lower, upper.clone()].concat(), 132, UNTOUCHED), upper].concat();
+                assert_eq!(transform(setup, &body, 0), padded(expected, 256, UNTOUCHED), "{setup:?} {body:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn masked_moves_cover_the_first_lanes() {
     for setup in setups().filter(|setup| setup.machine().masks) {
         for whole in setup.spans().filter(|span| span.bytes >= 16) {

@@ -1,1 +1,0 @@
-//! Runs small-GEMM kernels.

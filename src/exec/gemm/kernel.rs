@@ -1,0 +1,200 @@
+//! Chooses how a product runs, compiles it and calls it.
+
+use std::sync::Arc;
+
+use bumpalo::Bump;
+
+use super::staged::Blocks;
+use crate::error::{Error, Result};
+use crate::exec::Strided;
+use crate::exec::mapped::{Entry, Mapped};
+use crate::gemm::{Batch, Problem};
+use crate::isa;
+use crate::lower::gemm::{Args, Nest, Products, Start, Update};
+use crate::scalar::Precision;
+use crate::target::Target;
+use crate::view::Order;
+
+/// Where both factors are larger than this, blocks of them are worth copying.
+const CACHED_BYTES: usize = 256 * 1024;
+
+/// The first entries of A, B and C, in the user's order.
+pub(super) type Pointers = [*const u8; 3];
+
+#[derive(Clone, Copy)]
+enum Route {
+    /// Generated code works on the user's memory.
+    Direct { one: Entry, many: Entry },
+    /// Blocks pass through this thread's buffer, to generated code if there is any.
+    Staged(Blocks, Option<Entry>),
+}
+
+/// A compiled problem. Each thread has its own copy, on cache lines of its own, so that dispatches never contend.
+#[derive(Clone)]
+#[repr(align(128))]
+pub(crate) struct Kernel {
+    pub problem: Problem,
+    pub(super) target: Target,
+    /// Elements from the first entry of A, B and C to the last.
+    pub(super) extents: [usize; 3],
+    route: Route,
+    args: Args,
+    /// Keeps the route's entries alive.
+    code: Option<Arc<Mapped>>,
+}
+
+impl Problem {
+    /// A column-major product runs as its transpose, Cᵀ = Bᵀ·Aᵀ, whose C has contiguous rows.
+    fn is_swapped(&self) -> bool {
+        self.matrices[2].order == Order::ColumnMajor
+    }
+
+    /// The three items in the order of the product that runs.
+    pub(super) fn oriented<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
+        if self.is_swapped() { [b, a, c] } else { [a, b, c] }
+    }
+
+    /// m, n and k of the product that runs.
+    pub(super) fn oriented_sizes(&self) -> [usize; 3] {
+        self.oriented(self.sizes())
+    }
+
+    /// A, B and C of the product that runs.
+    pub(super) fn views(&self, pointers: Pointers) -> [Strided; 3] {
+        self.oriented([0, 1, 2].map(|index| {
+            let view = Strided::new(pointers[index], &self.matrices[index], self.precision.bytes());
+            if self.is_swapped() { Strided { down: view.across, across: view.down, ..view } } else { view }
+        }))
+    }
+
+    /// Whether there is anything to multiply.
+    pub(super) fn has_terms(&self) -> bool {
+        self.alpha.get() != 0.0 && !self.sizes().contains(&0)
+    }
+
+    /// Whether generated code can use the matrices where they are, the storage order of B aside, and is fastest so.
+    pub(super) fn suits_direct_access(&self) -> bool {
+        let element = self.precision.bytes();
+        self.accumulation == self.precision
+            && self.matrices.iter().all(|matrix| matrix.extent() * element <= Nest::MAX_BYTES)
+            && self.matrices[..2].iter().any(|factor| factor.rows * factor.columns * element <= CACHED_BYTES)
+    }
+
+    fn direct_nest(&self) -> Option<Nest> {
+        let ([m, n, k], [a, b, c]) = (self.oriented_sizes(), self.views([std::ptr::null(); 3]));
+        let old = match self.beta.get() {
+            0.0 => Start::Zero,
+            1.0 => Start::Stored,
+            _ => Start::Scaled,
+        };
+        (b.across == self.precision.bytes() && self.suits_direct_access()).then_some(Nest {
+            precision: self.precision,
+            m,
+            n,
+            k,
+            down: [a.down, b.down, c.down],
+            a_across: a.across,
+            is_swapped: self.is_swapped(),
+            update: Update::Scale { has_alpha: self.alpha.get() != 1.0, old },
+            prefetch: self.prefetch,
+        })
+    }
+
+    fn steps_in_bytes(&self, batch: Batch) -> [usize; 3] {
+        // A step that is never taken may be of any size.
+        batch.steps(&self.matrices).map(|step| step.wrapping_mul(self.precision.bytes()))
+    }
+
+    /// The code for `nest`, unless the target has none or the system refuses to run it.
+    fn map(&self, nest: &Nest, functions: &[Products]) -> Result<Option<Arc<Mapped>>> {
+        let (Some(machine), arena) = (isa::machine(self.target), Bump::new()) else { return Ok(None) };
+        let functions: Vec<_> = functions.iter().map(|&products| nest.lower(&arena, machine, products)).collect();
+        match Mapped::new(&functions, self.target, self) {
+            Err(Error::ExecutableMemory(_)) => Ok(None),
+            mapped => Ok(Some(Arc::new(mapped?))),
+        }
+    }
+}
+
+impl Kernel {
+    pub fn compile(problem: Problem) -> Result<Self> {
+        let (blocks, has_terms) = (Blocks::new(&problem), problem.has_terms());
+        let (code, route);
+        if let Some(nest) = has_terms.then(|| problem.direct_nest()).flatten() {
+            code = problem.map(&nest, &[Products::One, Products::Many])?;
+            let direct = code.as_ref().map(|code| Route::Direct { one: code.entry(0), many: code.entry(1) });
+            route = direct.unwrap_or(Route::Staged(blocks, None));
+        } else {
+            code = if has_terms { problem.map(&blocks.nest(&problem), &[Products::Many])? } else { None };
+            route = Route::Staged(blocks, code.as_ref().map(|code| code.entry(0)));
+        }
+        let [alpha, beta] = [problem.alpha, problem.beta].map(|scalar| match problem.precision {
+            Precision::F32 => u64::from((scalar.get() as f32).to_bits()).to_le_bytes(),
+            Precision::F64 => scalar.get().to_le_bytes(),
+        });
+        Ok(Self {
+            problem,
+            target: if has_terms && code.is_none() { Target::Portable } else { problem.target },
+            extents: problem.matrices.map(|matrix| matrix.extent()),
+            route,
+            args: Args { alpha, beta, products: 1, steps: problem.steps_in_bytes(Batch::new(1)) },
+            code,
+        })
+    }
+
+    pub fn code_bytes(&self) -> usize {
+        self.code.as_ref().map_or(0, |code| code.bytes())
+    }
+
+    /// # Safety
+    /// As for [`Gemm::execute_raw`](super::Gemm::execute_raw).
+    #[inline]
+    pub(super) unsafe fn one(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise, and the code was generated for these matrices and is still mapped.
+        unsafe {
+            let Route::Direct { one, .. } = self.route else { return self.one_staged(a, b, c) };
+            one(a, b, c, (&raw const self.args).cast());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    unsafe fn one_staged(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.sum([a, b, c], Batch::new(1)) }
+    }
+
+    /// # Safety
+    /// As for [`Gemm::execute_batch_raw`](super::Gemm::execute_batch_raw).
+    pub(super) unsafe fn each(&self, mut pointers: Pointers, batch: Batch) -> Result<()> {
+        let args = Args { steps: self.problem.steps_in_bytes(batch), ..self.args };
+        for _ in 0..if self.extents[2] == 0 { 0 } else { batch.count } {
+            let [a, b, c] = pointers;
+            // SAFETY: as in `one`.
+            unsafe {
+                match self.route {
+                    Route::Direct { one, .. } => one(a, b, c.cast_mut(), (&raw const args).cast()),
+                    Route::Staged(..) => self.sum(pointers, Batch::new(1))?,
+                }
+            }
+            pointers = [0, 1, 2].map(|index| pointers[index].wrapping_add(args.steps[index]));
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Gemm::execute_reduce_raw`](super::Gemm::execute_reduce_raw).
+    pub(super) unsafe fn sum(&self, pointers: Pointers, batch: Batch) -> Result<()> {
+        let ([a, b, c], [a_step, b_step, _]) = (pointers, self.problem.steps_in_bytes(batch));
+        let args = Args { products: batch.count, steps: [a_step, b_step, 0], ..self.args };
+        // SAFETY: as in `one`, and generated code is given at least one product.
+        unsafe {
+            match self.route {
+                _ if batch.count == 0 || !self.problem.has_terms() => super::staged::scale(&self.problem, pointers),
+                Route::Direct { many, .. } => many(a, b, c.cast_mut(), (&raw const args).cast()),
+                Route::Staged(blocks, entry) => blocks.run(&self.problem, entry, pointers, &args)?,
+            }
+        }
+        Ok(())
+    }
+}

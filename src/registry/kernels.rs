@@ -1,0 +1,129 @@
+//! Compiled kernels: one table for the process, and a small one for each thread in front of it.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::counters::{self, Hits};
+use super::{Counts, Kind, SizeClass, lock, obey_verbose};
+use crate::error::Result;
+use crate::exec::gemm::Kernel;
+use crate::gemm::{Descriptor, Problem};
+use crate::observe::{self, Event};
+use crate::scalar::Scalar;
+
+/// The most kernels that the registry keeps. Past that, it forgets the oldest.
+pub const MAX_KERNELS: usize = 16_384;
+/// The most kernels of one type that a thread keeps. Past that, it starts afresh.
+const MAX_THREAD_KERNELS: usize = 128;
+
+/// Locked while its kernel compiles, so that only those who want the same kernel wait.
+type Slot = Arc<Mutex<Option<Kernel>>>;
+
+#[derive(Default)]
+struct Shared {
+    slots: FxHashMap<Problem, Slot>,
+    oldest_first: VecDeque<Problem>,
+}
+
+static SHARED: LazyLock<Mutex<Shared>> = LazyLock::new(Mutex::default);
+/// How often the registry has been cleared.
+static GENERATION: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Default)]
+struct Local {
+    generation: usize,
+    /// By precision: each kernel, with the row of the statistics that it counts in.
+    kernels: [FxHashMap<Descriptor, (Arc<Kernel>, usize)>; 2],
+    hits: Hits,
+}
+
+thread_local! {
+    static LOCAL: RefCell<Local> = RefCell::default();
+}
+
+/// The kernel for `descriptor` and `T`.
+#[inline]
+#[track_caller]
+pub(crate) fn dispatch<T: Scalar>(descriptor: &Descriptor) -> Result<Arc<Kernel>> {
+    let name = fmt::from_fn(|f| match descriptor.resolve::<T>() {
+        Ok(problem) => write!(f, "{problem}"),
+        Err(_) => write!(f, "gemm {} {descriptor:?}", T::PRECISION),
+    });
+    observe::event(Event::Dispatch, &name)?;
+    let hit = LOCAL.try_with(|local| {
+        let local = local.try_borrow().ok().filter(|local| local.generation == GENERATION.load(Ordering::Relaxed))?;
+        let (kernel, row) = local.kernels[T::PRECISION as usize].get(descriptor)?;
+        local.hits.count(*row);
+        Some(Arc::clone(kernel))
+    });
+    match hit {
+        Ok(Some(kernel)) => Ok(kernel),
+        _ => miss(descriptor, descriptor.resolve::<T>()?),
+    }
+}
+
+#[cold]
+fn miss(descriptor: &Descriptor, problem: Problem) -> Result<Arc<Kernel>> {
+    obey_verbose()?;
+    let generation = GENERATION.load(Ordering::Acquire);
+    let row = counters::row(Kind::Gemm, problem.precision, SizeClass::of(descriptor.sizes()));
+    let kernel = Arc::new(find_or_compile(problem, row)?);
+    // A thread that is shutting down does without its own table.
+    _ = LOCAL.try_with(|local| {
+        let local = &mut *local.borrow_mut();
+        if std::mem::replace(&mut local.generation, generation) != generation {
+            local.kernels = Default::default();
+        }
+        let kernels = &mut local.kernels[problem.precision as usize];
+        if kernels.len() == MAX_THREAD_KERNELS {
+            kernels.clear();
+        }
+        kernels.insert(*descriptor, (Arc::clone(&kernel), row));
+    });
+    Ok(kernel)
+}
+
+fn find_or_compile(problem: Problem, row: usize) -> Result<Kernel> {
+    let slot = lock(&SHARED).slot(problem);
+    let mut slot = lock(&slot);
+    if let Some(kernel) = &*slot {
+        counters::add(row, Counts::hits(1));
+        return Ok(kernel.clone());
+    }
+    let kernel = slot.insert(Kernel::compile(problem)?);
+    counters::add(row, Counts::compilation(kernel.code_bytes()));
+    Ok(kernel.clone())
+}
+
+impl Shared {
+    fn slot(&mut self, problem: Problem) -> Slot {
+        if let Some(slot) = self.slots.get(&problem) {
+            return Arc::clone(slot);
+        }
+        if self.slots.len() == MAX_KERNELS
+            && let Some(oldest) = self.oldest_first.pop_front()
+        {
+            self.slots.remove(&oldest);
+        }
+        self.oldest_first.push_back(problem);
+        Arc::clone(self.slots.entry(problem).or_default())
+    }
+}
+
+/// Forgets every kernel. Those that are held stay valid; another thread lets go of its cached ones when it next
+/// dispatches, or ends.
+pub fn clear() {
+    let forgotten = std::mem::take(&mut *lock(&SHARED));
+    GENERATION.fetch_add(1, Ordering::Release);
+    drop(forgotten);
+    _ = LOCAL.try_with(|local| local.borrow_mut().kernels = Default::default());
+}
+
+pub(super) fn len() -> usize {
+    lock(&SHARED).slots.len()
+}
