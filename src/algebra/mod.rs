@@ -46,7 +46,7 @@ impl Rewritten {
 pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Rewritten {
     let entries = plain.coefficients().len();
     // A large, very sparse A runs from a table, where its time goes to memory and not to products.
-    let is_hopeless = entries <= plain.len() || !is_small(&plain) && entries < 16 * plain.len();
+    let is_hopeless = plain.outputs == 0 || entries <= plain.len() || !is_small(&plain) && entries < 16 * plain.len();
     let mut best: Option<Rewritten> = None;
     if !is_hopeless && entries.max(plain.values()) <= MOST_ENTRIES {
         for is_bold in [true, false] {

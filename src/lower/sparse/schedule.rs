@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::program::{Program, Value};
 
-/// The next term of this sum. A sum with no terms takes one step too.
+/// The next term of this sum. A row of C with no terms takes one step too.
 pub(super) type Step = u32;
 
 /// A value with at most this many uses is passed on as soon as it exists.
@@ -43,7 +43,7 @@ pub(super) fn schedule(program: &Program, bundle_rows: usize) -> Vec<Step> {
     };
     for (index, sum) in program.sums().enumerate() {
         if sum.sources.is_empty() {
-            scheduler.steps.push(index as Step);
+            scheduler.steps.extend(sum.row.map(|_| index as Step));
         } else if !scheduler.on_demand[index] && scheduler.next_source(index).is_some() {
             let bundle = scheduler.bundle(index, bundle_rows);
             scheduler.run(bundle);

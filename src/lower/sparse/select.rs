@@ -105,7 +105,11 @@ pub(super) fn select(program: &Program, steps: &[Step], machine: &Machine) -> Se
             total = out.take_in(total, old, program.beta, None, is_last, machine);
         }
         if let Some(&source) = sum.sources.get(position) {
-            let source = program.producer(source).map_or(Signed { id: source, negated: false }, |sum| totals[sum]);
+            let mut source = program.producer(source).map_or(Signed { id: source, negated: false }, |sum| totals[sum]);
+            if source.id == NONE {
+                // An empty row of an earlier factor.
+                source.id = out.emit(Kind::Zero, [NONE; 3]);
+            }
             let term = program.variable.then_some(sum.first_term + position);
             total = out.take_in(total, source, sum.coefficients[position], term, is_last, machine);
         }
