@@ -19,7 +19,7 @@ use crate::scalar::Scalar;
 use crate::target::Target;
 use crate::tune::{self, Effort, Report};
 use crate::wisdom::{Lookup, Question, Wisdom};
-use crate::{isa, settings};
+use crate::{isa, registry, settings};
 
 /// How the sums in A·B are formed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -167,7 +167,9 @@ impl<'a, T: Scalar> Builder<'a, T> {
             let streaming =
                 space.streaming(kernel.plan).filter(|_| may_stream).and_then(|plan| Compiled::new(job, plan).ok());
             report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
+            let code_bytes = streaming.iter().chain([&kernel]).map(Compiled::code_bytes).sum();
             let engine = Engine::new(job, kernel, streaming)?;
+            registry::count_create(T::PRECISION, [m, n, k], code_bytes)?;
             report.create_time = started.elapsed();
             let pattern = self.updatable.then_some((self.a.clone(), self.scaling()?));
             Ok(FsSpmdm { engine, report, pattern, element: PhantomData })

@@ -5,6 +5,7 @@ mod child;
 use std::sync::{Arc, Mutex};
 use std::{fmt, fs};
 
+use fsspmdm::gemm::{Descriptor, Gemm};
 use fsspmdm::{Builder, Effort, Error, FsSpmdm, Kernel, Layout, Operator, Prefetch, Target};
 use tracing::field::Field;
 use tracing::{Event, Metadata, Subscriber, span};
@@ -62,6 +63,18 @@ fn a_subscriber_gets_events_with_thread_and_caller() {
     assert_eq!(events.len() > 1, has_generated_code());
 }
 
+#[test]
+fn every_dispatch_is_traced_and_only_the_first_compiles() {
+    if child::role().is_some() {
+        return (0..3).for_each(|_| drop(Gemm::<f64>::dispatch(&Descriptor::new(13, 5, 7)).unwrap()));
+    }
+    let trace = child::run(child::command("traced").env("FSSPMDM_TRACE", "1"));
+    let kinds: Vec<_> = trace.lines().map(|line| line.split(' ').nth(1).unwrap()).collect();
+    let expected = ["dispatch", "compile", "dispatch", "dispatch"].into_iter();
+    assert_eq!(kinds, Vec::from_iter(expected.filter(|&kind| kind != "compile" || has_generated_code())));
+    assert!(trace.lines().all(|line| line.contains(&format!("caller={}:", file!()))), "{trace}");
+}
+
 #[inline(never)]
 fn create_below(frames: usize, n: usize) {
     if frames == 0 {
@@ -114,6 +127,7 @@ fn a_malformed_setting_fails_every_create() {
     let filters = ["2", "thread", "thread=0", "depth=deep", "depth=9-3", "colour=red", "thread=1 depth=3"];
     let others = [
         ("FSSPMDM_PERF", "maybe"),
+        ("FSSPMDM_VERBOSE", "loud"),
         ("FSSPMDM_PREFETCH", "far"),
         ("FSSPMDM_TARGET", "z80"),
         ("FSSPMDM_SUMMATION", "kahan"),
