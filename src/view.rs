@@ -39,6 +39,20 @@ impl Storage {
         Ok(storage)
     }
 
+    /// From the steps down and across, as other libraries describe a matrix. A step that is never taken is ignored.
+    #[inline]
+    fn from_strides<T>((rows, columns): (usize, usize), strides: (isize, isize)) -> Result<Self> {
+        let is_empty = rows == 0 || columns == 0;
+        let stored_as = |order, (lines, length): (usize, usize), (between, within): (isize, isize)| {
+            let leading = if is_empty || lines == 1 { length } else { usize::try_from(between).ok()? };
+            let is_contiguous = is_empty || length == 1 || within == 1;
+            Self::new::<T>("the view", (rows, columns), order, leading).ok().filter(|_| is_contiguous)
+        };
+        stored_as(Order::RowMajor, (rows, columns), strides)
+            .or_else(|| stored_as(Order::ColumnMajor, (columns, rows), (strides.1, strides.0)))
+            .ok_or(Error::Strides { what: "the view", found: strides })
+    }
+
     /// The number of contiguous lines, and the length of each.
     #[inline]
     fn lines(&self) -> (usize, usize) {
@@ -166,6 +180,20 @@ macro_rules! view {
                 Ok(Self { start, storage: Storage::new::<T>("the view", shape, order, leading)?, borrow: PhantomData })
             }
 
+            /// Like [`from_raw_parts`](Self::from_raw_parts), from the elements between rows and between columns.
+            /// Unless they describe a row-major or column-major matrix, the error is [`Error::Strides`].
+            ///
+            /// # Safety
+            /// As for [`from_raw_parts`](Self::from_raw_parts).
+            #[inline]
+            pub unsafe fn from_raw_strides(
+                start: $pointer,
+                shape: (usize, usize),
+                strides: (isize, isize),
+            ) -> Result<Self> {
+                Ok(Self { start, storage: Storage::from_strides::<T>(shape, strides)?, borrow: PhantomData })
+            }
+
             /// The numbers of rows and columns.
             pub fn shape(&self) -> (usize, usize) {
                 (self.storage.rows, self.storage.columns)
@@ -192,22 +220,28 @@ impl<T: Copy> MatRef<'_, T> {
     }
 }
 
-/// B as `execute` takes it. Slices, vectors, arrays and views convert to it on their own.
+/// B as `execute` takes it. Slices, vectors, arrays and views convert to it on their own, and so do the matrices
+/// of ndarray, faer and nalgebra.
 #[derive(Clone, Copy, Debug)]
 pub enum Input<'a, T> {
     /// Elements in the handle's layout.
     Slice(&'a [T]),
     /// A matrix that knows its shape.
     View(MatRef<'a, T>),
+    /// Another crate's matrix with these strides, which the call refuses with [`Error::Strides`].
+    BadStrides((isize, isize)),
 }
 
-/// C as `execute` takes it. Slices, vectors, arrays and views convert to it on their own.
+/// C as `execute` takes it. Slices, vectors, arrays and views convert to it on their own, and so do the matrices
+/// of ndarray, faer and nalgebra.
 #[derive(Debug)]
 pub enum Output<'a, T> {
     /// Elements in the handle's layout.
     Slice(&'a mut [T]),
     /// A matrix that knows its shape.
     View(MatMut<'a, T>),
+    /// Another crate's matrix with these strides, which the call refuses with [`Error::Strides`].
+    BadStrides((isize, isize)),
 }
 
 macro_rules! from_slices {

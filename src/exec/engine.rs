@@ -125,10 +125,12 @@ impl Engine {
         let (b_start, b) = match b {
             Input::Slice(values) => (values.as_ptr(), Given::Slice(values.len())),
             Input::View(view) => (view.start, Given::View(view.storage)),
+            Input::BadStrides(found) => return Err(Error::Strides { what: "B", found }),
         };
         let (c_start, c) = match c {
             Output::Slice(values) => (values.as_mut_ptr(), Given::Slice(values.len())),
             Output::View(view) => (view.start, Given::View(view.storage)),
+            Output::BadStrides(found) => return Err(Error::Strides { what: "C", found }),
         };
         let (b, c) = self.operands.admit::<T>(b, c)?;
         // SAFETY: B and C are as large as their storage says, and the borrows keep them apart.
