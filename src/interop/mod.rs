@@ -83,3 +83,7 @@ unsafe fn non_zeros<T: Scalar>((start, shape, (down, across)): Parts<*const T>) 
     let entries = (0..shape.0).flat_map(|row| (0..shape.1).map(move |column| (row, column, entry(row, column))));
     Operator::from_entries(shape, entries.filter(|entry| entry.2 != T::default()))
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;
