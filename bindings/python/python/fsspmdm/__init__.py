@@ -1,0 +1,14 @@
+"""C = alpha·A·B + beta·C, compiled and tuned for one fixed, usually sparse A.
+
+>>> import fsspmdm
+>>> op = fsspmdm.FsSpmdm([[2.0, 0.0], [-1.0, 1.0]])
+>>> op @ [1.0, 4.0]
+array([2., 3.])
+"""
+
+from ._errors import ArgumentError, DTypeError, Error, FormatError, OverlapError, ShapeError
+from ._native import VERSION, Report
+from ._operator import FsSpmdm
+
+__all__ = ["ArgumentError", "DTypeError", "Error", "FormatError", "FsSpmdm", "OverlapError", "Report", "ShapeError"]
+__version__ = VERSION

@@ -1,0 +1,175 @@
+//! The compiled product, and the calls into it.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use fsspmdm::{Effort, Error, FsSpmdm, Layout, MatMut, MatRef, Operator, Scalar};
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::intern;
+use pyo3::prelude::*;
+
+use crate::array::{self, Array, Parts};
+use crate::error::{OverlapError, raise};
+use crate::matrix::Matrix;
+use crate::report::Report;
+
+/// The Python half's options, by name.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Options {
+    alpha: f64,
+    beta: f64,
+    n: usize,
+    dtype: String,
+    effort: String,
+    summation: Option<String>,
+    target: Option<String>,
+    plan: Option<String>,
+}
+
+impl Options {
+    fn create<T: Scalar>(&self, a: &Operator) -> fsspmdm::Result<FsSpmdm<T>> {
+        let effort = match self.effort.trim().to_ascii_lowercase().as_str() {
+            "estimate" => Effort::Estimate,
+            "measure" => Effort::Measure,
+            "patient" => Effort::Patient,
+            _ => {
+                let expected = "estimate, measure or patient";
+                return Err(Error::Setting { name: "the effort", value: self.effort.clone(), expected });
+            }
+        };
+        let (alpha, beta) = (T::from_f64(self.alpha), T::from_f64(self.beta));
+        let mut builder = FsSpmdm::builder(a, Layout::any(self.n)).alpha(alpha).beta(beta).effort(effort);
+        if let Some(summation) = &self.summation {
+            builder = builder.summation(summation.parse()?);
+        }
+        if let Some(target) = &self.target {
+            builder = builder.target(target.parse()?);
+        }
+        if let Some(plan) = &self.plan {
+            builder = builder.plan(plan.parse()?);
+        }
+        builder.create()
+    }
+}
+
+enum Typed {
+    F32(FsSpmdm<f32>),
+    F64(FsSpmdm<f64>),
+}
+
+/// The base of `FsSpmdm`. Its subclass's `_execute_converted` gets the arrays that cannot be used in place.
+#[pyclass(frozen, subclass, module = "fsspmdm._native")]
+pub struct Handle {
+    op: Typed,
+    reads_c: bool,
+}
+
+#[pymethods]
+impl Handle {
+    #[new]
+    fn new(py: Python<'_>, a: &Matrix, options: Options) -> PyResult<Self> {
+        let create = || match options.dtype.as_str() {
+            "float32" => options.create(&a.0).map(Typed::F32),
+            "float64" => options.create(&a.0).map(Typed::F64),
+            other => Err(Error::Setting { name: "dtype", value: other.into(), expected: "float32 or float64" }),
+        };
+        Ok(Self { op: py.detach(create).map_err(raise)?, reads_c: options.beta != 0.0 })
+    }
+
+    /// Computes out = alpha·A·b + beta·out and returns it. Without `out`, returns alpha·A·b in a new array.
+    ///
+    /// `b` is a vector or a matrix, real or complex. With `parallel`, a large product is shared among all cores.
+    #[pyo3(signature = (b, out=None, *, parallel=false))]
+    fn execute<'py>(
+        this: &Bound<'py, Self>,
+        b: &Bound<'py, PyAny>,
+        out: Option<&Bound<'py, PyAny>>,
+        parallel: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if let (Ok(b), Ok(out)) = (b.cast::<PyUntypedArray>(), out.map(Bound::cast::<PyUntypedArray>).transpose()) {
+            if out.map_or(Ok(false), |out| array::overlap(b, out))? {
+                return Err(OverlapError::new_err("out shares memory with b"));
+            }
+            let Self { op, reads_c } = this.get();
+            let result = match op {
+                Typed::F32(op) => in_place(op, *reads_c, b, out, parallel),
+                Typed::F64(op) => in_place(op, *reads_c, b, out, parallel),
+            };
+            if let Some(result) = result? {
+                return Ok(result.into_any());
+            }
+        }
+        this.call_method1(intern!(this.py(), "_execute_converted"), (b, out, parallel))
+    }
+
+    fn __matmul__<'py>(this: &Bound<'py, Self>, b: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        Self::execute(this, b, None, false)
+    }
+
+    /// A's rows and columns.
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        self.own_report().shape
+    }
+
+    /// A's stored entries.
+    #[getter]
+    fn nnz(&self) -> usize {
+        self.own_report().entries
+    }
+
+    /// Every candidate with its time, the structure found in A, and what was kept.
+    #[getter]
+    fn report(&self) -> Report {
+        Report(self.own_report().clone())
+    }
+}
+
+impl Handle {
+    fn own_report(&self) -> &fsspmdm::Report {
+        match &self.op {
+            Typed::F32(op) => op.report(),
+            Typed::F64(op) => op.report(),
+        }
+    }
+}
+
+/// The result, or `None` if the arrays cannot be used as they are. They must not overlap.
+fn in_place<'py, T: Scalar>(
+    op: &FsSpmdm<T>,
+    reads_c: bool,
+    b: &Array<'py>,
+    out: Option<&Array<'py>>,
+    parallel: bool,
+) -> PyResult<Option<Array<'py>>> {
+    let (m, k) = op.report().shape;
+    let Some(from) = Parts::<T>::of(b).filter(|from| from.shape.0 == k) else { return Ok(None) };
+    // SAFETY: the array is aligned, and our reference keeps it alive. As with NumPy's own functions, it is for the
+    // caller to keep other threads from writing it.
+    let input = unsafe { MatRef::from_raw_strides(from.start.cast_const(), from.shape, from.strides) };
+    let Ok(input) = input else { return Ok(None) };
+
+    let c = match out {
+        Some(out) if out.ndim() == b.ndim() && array::is_writable(out) => out.clone(),
+        Some(_) => return Ok(None),
+        // SAFETY: if C is not read, the product writes every entry; if it fails, C is dropped.
+        None => unsafe { array::allocate(b, m, reads_c)? },
+    };
+    let fits = |to: &Parts<T>| to.shape == (m, from.shape.1) && to.is_complex == from.is_complex;
+    let Some(to) = Parts::<T>::of(&c).filter(fits) else { return Ok(None) };
+    // SAFETY: as for B; and C is writable and shares no entry with B.
+    let Ok(output) = (unsafe { MatMut::from_raw_strides(to.start, to.shape, to.strides) }) else { return Ok(None) };
+
+    let parallel = parallel && owns_pool();
+    b.py()
+        .detach(|| if parallel { op.par_execute(input, output) } else { op.execute(input, output) })
+        .map_err(raise)?;
+    Ok(Some(c))
+}
+
+/// A forked child inherits the thread pool without its threads, and would wait on them for ever.
+fn owns_pool() -> bool {
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+    let process = std::process::id();
+    OWNER.compare_exchange(0, process, Ordering::Relaxed, Ordering::Relaxed).err().is_none_or(|owner| owner == process)
+}
