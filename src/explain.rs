@@ -100,8 +100,7 @@ fn functions<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan) -> Result<Vec<Func
         Kernel::Portable => Vec::new(),
         Kernel::Sparse => vec![sparse::lower(arena, job.program, plan, job.machine()?, job.geometry(plan))?.function],
         Kernel::Looped | Kernel::Dense => {
-            let shapes = Table::new(job.program, plan, job.sums.clone())?.shapes;
-            looped::micro_kernels(arena, &shapes, &job.strips(plan)?, plan, job.machine()?, job.program.precision)
+            looped::micro_kernels(arena, job, plan, &Table::new(job.program, plan, job.sums.clone())?)?
         }
     })
 }

@@ -23,6 +23,7 @@ mod scalar;
 mod settings;
 mod target;
 mod tune;
+mod verify;
 mod view;
 pub mod wisdom;
 

@@ -29,7 +29,7 @@ impl Looped {
     pub fn new(job: &Job<'_>, plan: &Plan) -> Result<Self> {
         let (machine, precision, inputs) = (job.machine()?, job.program.precision, job.program.inputs);
         let (table, strips, arena) = (Table::new(job.program, plan, job.sums.clone())?, job.strips(plan)?, Bump::new());
-        let functions = looped::micro_kernels(&arena, &table.shapes, &strips, plan, machine, precision);
+        let functions = looped::micro_kernels(&arena, job, plan, &table)?;
         let buffer_stride = plan.nr * plan.vector_bytes(&machine);
         Ok(Self {
             code: Mapped::new(&functions, job.target, &job.name(plan))?,

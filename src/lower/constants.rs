@@ -29,6 +29,11 @@ impl Constants {
         self.len
     }
 
+    /// What may be read, the padding included.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.lines[..])
+    }
+
     /// Appends a number. It follows later updates if it is the coefficient of a `term`.
     #[inline]
     pub fn push(&mut self, value: f64, term: Option<usize>) {

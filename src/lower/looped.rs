@@ -5,11 +5,14 @@ use std::mem::offset_of;
 use bumpalo::Bump;
 
 use super::gemm::Tile;
-use super::table::Shape;
-use super::{Emitter, Strip};
-use crate::ir::{Function, Gpr, Inst, Machine};
+use super::table::{Shape, Table};
+use super::{Emitter, Job, Strip};
+use crate::error::Result;
+use crate::ir::{Function, Gpr, Inst};
+use crate::operator::Operator;
 use crate::plan::{Plan, Stores};
 use crate::scalar::Precision;
+use crate::verify::{Contract, Linear, Region, Value};
 
 /// The fourth argument of a micro-kernel. The first three are the table's values, the sources and the destination.
 #[repr(C)]
@@ -43,19 +46,62 @@ const BETA: Gpr = ARGS;
 /// One function for each strip and, within that, each shape.
 pub(crate) fn micro_kernels<'a>(
     arena: &'a Bump,
-    shapes: &[Shape],
-    strips: &[Strip],
+    job: &Job<'_>,
     plan: &Plan,
-    machine: Machine,
-    precision: Precision,
-) -> Vec<Function<'a>> {
+    table: &Table,
+) -> Result<Vec<Function<'a>>> {
+    let (machine, precision) = (job.machine()?, job.program.precision);
     let function = |(strip, &shape): (&Strip, &Shape)| {
         let mut out = Emitter::new(arena, machine, precision, 256);
         // Partial sums are read back, so they must stay in the cache.
         lower(&mut out, shape, strip, plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0);
-        out.finish(0)
+        let function = out.finish(0);
+        crate::verify::verify(&function, contract(shape, strip, table.rows_for(shape, job.program), precision))
+            .map(|()| function)
     };
-    strips.iter().flat_map(|strip| shapes.iter().map(move |shape| (strip, shape))).map(function).collect()
+    job.strips(plan)?
+        .iter()
+        .flat_map(|strip| table.shapes.iter().map(move |shape| (strip, shape)))
+        .map(function)
+        .collect()
+}
+
+/// What [`Table::new`] has checked of the table, and what the caller promises of the strip.
+fn contract(
+    shape: Shape,
+    strip: &Strip,
+    [source_rows, destination_rows]: [usize; 2],
+    precision: Precision,
+) -> Contract {
+    let (mut contract, element) = (Contract::default(), precision.bytes());
+    let tiles = contract.number(1, None);
+    let steps = if shape.is_empty { Linear::of(0) } else { contract.number(1, Some(Operator::MAX_ENTRIES)) };
+    let masked_lanes = if strip.is_masked() { contract.number(1, Some(15)) } else { Linear::of(0) };
+    let row_bytes = Linear::of(strip.whole_columns * element).plus(element as i64, &masked_lanes);
+    let source = contract.add(Region { rows: source_rows, ..Region::flat(row_bytes.clone()) });
+    let destination = contract.add(Region { rows: destination_rows, ..Region::flat(row_bytes).writable() });
+
+    let series = |bytes: Linear| Region { step: Some(bytes.clone()), ..Region::flat(bytes) };
+    let (rows, header) = (usize::from(shape.rows), 4 + 4 * usize::from(shape.rows));
+    let values = contract.add(series(Linear::of(0).plus((rows * element) as i64, &steps)));
+    let indices = series(Linear::of(header).plus(4 * shape.sources_in_step() as i64, &steps));
+    let fields = vec![
+        (0..4, Value::Number(steps)),
+        (4..header, Value::RowNumber(destination)),
+        (header..usize::MAX, Value::RowNumber(source)),
+    ];
+    let indices = contract.add(Region { fields, ..indices });
+    let beta = contract.add(Region::flat(Linear::of(element)));
+    let args = contract.add(Region::record::<Args>([
+        (offset_of!(Args, indices), Value::start_of(indices)),
+        (offset_of!(Args, tiles), Value::Number(tiles.clone())),
+        (offset_of!(Args, source_stride), Value::RowOffset(source, 1)),
+        (offset_of!(Args, destination_stride), Value::RowOffset(destination, 1)),
+        (offset_of!(Args, masked_lanes), Value::Number(masked_lanes)),
+        (offset_of!(Args, beta), Value::start_of(beta)),
+    ]));
+    (contract.arguments, contract.members) = ([values, source, destination, args].map(Value::start_of), Some(tiles));
+    contract
 }
 
 fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool) {
@@ -101,7 +147,7 @@ fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool) {
                 tile.update_row(out, row as usize, VALUES.at(element * row), b);
             }
         }
-        out.push(Inst::Offset { dst: INDICES, src: INDICES.at(if shape.shares_sources { 4 } else { 4 * rows }) });
+        out.push(Inst::Offset { dst: INDICES, src: INDICES.at(4 * shape.sources_in_step() as i32) });
         out.push(Inst::Offset { dst: VALUES, src: VALUES.at(element * rows) });
         out.push(Inst::Repeat { counter: STEPS, target: next_step });
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::Constants;
 use super::gemm::Start;
-use crate::error::{Result, try_filled, try_with_capacity};
+use crate::error::{Error, Result, try_filled, try_with_capacity};
 use crate::plan::{Kernel, Plan};
 use crate::program::{Program, Value};
 
@@ -22,6 +22,12 @@ pub(crate) struct Shape {
     pub start: Start,
     /// The destination is C; otherwise it is the buffer that holds a copy of B and then the temporaries.
     pub writes_c: bool,
+}
+
+impl Shape {
+    pub fn sources_in_step(self) -> usize {
+        if self.shares_sources { 1 } else { self.rows.into() }
+    }
 }
 
 /// One call of a micro-kernel.
@@ -88,8 +94,35 @@ impl Table {
                 stage.chunks(mc).for_each(|block| builder.add_block(block.iter().copied()));
             }
         }
-        builder.table.indices.shrink_to_fit();
-        Ok(builder.table)
+        let mut table = builder.table;
+        table.indices.shrink_to_fit();
+        match table.passes.iter().all(|pass| table.check(pass, program).is_some()) {
+            true => Ok(table),
+            false => Err(Error::InvalidPlan("its table could not be proved safe".into())),
+        }
+    }
+
+    /// The rows that tiles of a shape may read from, and write to.
+    pub fn rows_for(&self, shape: Shape, program: &Program) -> [usize; 2] {
+        [self.buffer_rows.max(program.inputs), if shape.writes_c { program.outputs } else { self.buffer_rows }]
+    }
+
+    /// Whether a pass is what the verifier takes it to be when it proves the micro-kernels safe.
+    fn check(&self, pass: &Pass, program: &Program) -> Option<()> {
+        let shape = self.shapes[pass.shape];
+        let [source_rows, destination_rows] = self.rows_for(shape, program);
+        let (mut indices, mut values_end) = (&self.indices[pass.first_index..], pass.first_value);
+        for _ in 0..pass.tiles {
+            let steps = *indices.split_off_first()? as usize;
+            let mut are_below = |count: usize, rows| {
+                Some(indices.split_off(..count)?.iter().fold(true, |all, &row| all & ((row as usize) < rows)))
+            };
+            let is_inside = are_below(shape.rows.into(), destination_rows)?
+                && are_below(steps * shape.sources_in_step(), source_rows)?;
+            (is_inside && shape.is_empty == (steps == 0)).then_some(())?;
+            values_end += steps * usize::from(shape.rows);
+        }
+        (pass.tiles > 0 && values_end <= self.values.len()).then_some(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Sparse kernels: one instruction for each operation of the program, inside loops over the columns.
 
 mod allocate;
+mod call;
 mod places;
 mod prefetch;
 mod rebase;
@@ -18,41 +19,10 @@ use crate::ir::{Function, Gpr, Inst, Machine};
 use crate::plan::{Plan, is_unrollable};
 use crate::program::Program;
 use allocate::{Allocation, allocate};
+pub(crate) use call::{Args, Geometry, Stride};
 use places::{ARGS, B, B_STRIDE, C, C_STRIDE, CARRIED, COUNTER, NEXT_B, NEXT_C, Places};
 use prefetch::{NextPanel, Share};
 use sections::{Section, sections};
-
-/// Bytes from one row to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stride {
-    Fixed(usize),
-    /// Given with each call.
-    Any,
-}
-
-/// The panel of B and C that a kernel is compiled for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Geometry {
-    pub columns: Columns,
-    pub b_stride: Stride,
-    pub c_stride: Stride,
-}
-
-/// The fourth argument of a sparse kernel. The first three are its constants, B and C.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Args {
-    pub b: *const u8,
-    pub c: *mut u8,
-    pub columns: usize,
-    pub b_stride: usize,
-    pub c_stride: usize,
-    /// Only ever prefetched.
-    pub next_b: *const u8,
-    pub next_c: *const u8,
-    /// At least [`Lowered::buffer_bytes`], aligned to a cache line.
-    pub buffer: *mut u8,
-}
 
 pub(crate) struct Lowered<'a> {
     pub function: Function<'a>,
@@ -104,7 +74,7 @@ pub(crate) fn lower<'a>(
     // An odd number of rows keeps neighbouring vectors in different cache sets.
     let carried_step = if carried_rows == 0 { 0 } else { (carried_rows as usize | 1) * vector_bytes };
     let most_columns = if let Columns::Fixed(columns) = geometry.columns { columns } else { plan.nc };
-    let buffer_bytes = carried_step * (most_columns * precision.bytes() / vector_bytes + 3);
+    let buffer_bytes = carried_step * (most_columns * precision.bytes() / vector_bytes + 2 * plan.nr + 3);
     if buffer_bytes > LARGEST_OFFSET {
         return Err(Error::InvalidPlan("its sections pass too many values on for panels this wide".into()));
     }
@@ -122,6 +92,10 @@ pub(crate) fn lower<'a>(
         return Err(Error::InvalidPlan("it would spill more than the stack limit allows; use sections".into()));
     }
     let function = driver.out.finish(driver.frame_bytes as u32);
+    crate::verify::verify(
+        &function,
+        call::contract(program, &geometry, most_columns, [constants.bytes(), buffer_bytes]),
+    )?;
     Ok(Lowered { function, constants, buffer_bytes, reads_args: driver.reads_args })
 }
 
