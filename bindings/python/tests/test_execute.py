@@ -150,7 +150,7 @@ def test_overlap_is_refused_but_interleaving_is_not() -> None:
         (numbers(K), [0.0] * M, DTypeError, "list"),
         (numbers(K), np.frombuffer(bytes(8 * M)), ArgumentError, "read-only"),
         (["1", "2", "3"], None, DTypeError, "numbers"),
-        (scipy.sparse.eye_array(K), None, DTypeError, "sparse"),
+        (scipy.sparse.csr_array(A.T), None, DTypeError, "sparse"),
     ],
 )
 def test_refusals_name_the_cause(b: Any, out: Any, error: type[Exception], words: str) -> None:
