@@ -107,6 +107,6 @@ def test_scipy_solves_with_the_operator(solver: str) -> None:
 
 def test_scipy_finds_singular_values_and_composes_operators() -> None:
     op: Any = FsSpmdm(A)
-    assert scipy.sparse.linalg.svds(op, k=1, rng=1)[1] == pytest.approx(np.linalg.norm(A, 2))
+    assert scipy.sparse.linalg.svds(op, k=1, v0=np.ones(K))[1] == pytest.approx(np.linalg.norm(A, 2))
     linear, b = op.aslinearoperator(), numbers(K, 4, dtype=complex)
     assert_same((2 * linear.H @ linear) @ b, 2 * A.T @ A @ b)
