@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use fsspmdm::{Builder, Effort, FsSpmdm, Layout, Operator, Scalar, Summation, Target};
 
-use crate::run;
+use crate::{explain, run, tune};
 
 /// The columns of B and C unless the user says otherwise: a panel as PyFR passes it.
 pub const DEFAULT_N: usize = 40;
@@ -20,6 +20,10 @@ pub const DEFAULT_N: usize = 40;
 pub enum Command {
     /// Multiply, check the result, and print the candidate kernels, the speed and the error
     Run(run::Options),
+    /// Tune operators, compare them with plain kernels or another library, and write reports
+    Tune(tune::Options),
+    /// Show the structure found in A, the operation counts, the error bound, the plan and the code
+    Explain(explain::Options),
 }
 
 /// What every command needs to know about the product.

@@ -68,6 +68,7 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     Room::now().claim(bytes, &format!("a {m}×{k} operator with N = {n}"))?;
 
     terminal.step(1, "creating the kernel");
+    fsspmdm::calibrate_clock();
     let builder = options.product.builder(&a, n, scaling).effort(options.search.effort);
     let handle = options.plan.into_iter().fold(builder, Builder::plan).create().context(files::name(&options.a))?;
 

@@ -12,6 +12,10 @@ pub fn time(seconds: f64) -> String {
     format!("{} {unit}", rounded(seconds / size))
 }
 
+pub fn ratio(value: Option<f64>) -> String {
+    value.map_or("–".into(), |value| rounded(value) + "×")
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

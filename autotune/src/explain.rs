@@ -1,0 +1,77 @@
+//! `fsspmdm explain`: what would be built, for any target, without running it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use fsspmdm::{Builder, Explanation, Kernel, Plan, Report, Scalar, market};
+
+use crate::disassemble::disassemble;
+use crate::memory::{self, Room};
+use crate::options::{self, DEFAULT_N, Product};
+use crate::terminal::Terminal;
+use crate::{Status, files};
+
+#[derive(clap::Args)]
+#[command(after_help = "Nothing is timed, so the plan is the estimated one, and any target works on any machine.
+To see the code of a plan that `run` or `tune` kept, pass it to --plan.
+
+Examples:
+  fsspmdm explain A.mtx
+  fsspmdm explain A.mtx --target neon --asm")]
+pub struct Options {
+    /// The operator: a Matrix Market file, gzipped or not, or - for standard input
+    #[arg(value_name = "A.mtx")]
+    a: PathBuf,
+    /// The columns of B and C
+    #[arg(short, long, default_value_t = DEFAULT_N, value_parser = options::columns)]
+    n: usize,
+    /// Explain this plan, as in "sparse mr=4 nr=2"
+    #[arg(long)]
+    plan: Option<Plan>,
+    /// Print the kernel's intermediate form
+    #[arg(long)]
+    ir: bool,
+    /// Print the kernel's machine code
+    #[arg(long)]
+    asm: bool,
+    #[command(flatten)]
+    pub product: Product,
+}
+
+pub fn explain<T: Scalar>(options: &Options) -> Result<Status> {
+    let scaling = options.product.scaling::<T>(0.0)?;
+    let terminal = Terminal::new(false).with_progress(2)?;
+    terminal.step(0, "reading");
+    let a = files::read(&options.a, market::read_operator_from)?.matrix;
+    Room::now().claim(memory::for_create(&a), "this operator")?;
+
+    terminal.step(1, "generating code");
+    let builder = options.plan.into_iter().fold(options.product.builder(&a, options.n, scaling), Builder::plan);
+    let Explanation { report, ir, code, instructions, .. } = builder.explain().context(files::name(&options.a))?;
+    terminal.end_progress();
+
+    let Report { shape: (m, k), entries, n, precision, target, structure, plan, .. } = report;
+    terminal.say(format_args!(
+        "Operator:    {m}×{k} with {entries} entries; N = {n}, {precision}, {target}\n\
+         Structure:   {structure}\n\
+         Plain:       {} for each column\n\
+         Executed:    {} for each column\n\
+         Error bound: {:.0} ε of |alpha·A|·|B| + |beta·C|\n\
+         Plan:        {plan}",
+        report.plain_operations,
+        report.operations,
+        report.error_bound.ceil(),
+    ))?;
+    if plan.kernel == Kernel::Portable {
+        terminal.say("Code:        none is generated; the portable kernel is compiled Rust")?;
+        return Ok(Status::Done);
+    }
+    terminal.say(format_args!("Code:        {} bytes, {instructions}", code.len()))?;
+    if options.ir {
+        terminal.say(format_args!("\nIntermediate form:\n{ir}"))?;
+    }
+    if options.asm {
+        terminal.say(format_args!("\nMachine code:\n{}", disassemble(&code, target)))?;
+    }
+    Ok(Status::Done)
+}

@@ -1,0 +1,108 @@
+//! The HTML report. The template escapes everything but the charts.
+
+use std::io::{self, Write};
+
+use askama::Template;
+use indicatif::{HumanBytes, HumanCount};
+
+use super::{Case, Findings, Role, charts, pattern};
+use crate::units::{ratio, rounded, time};
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'a> {
+    findings: &'a Findings,
+}
+
+pub fn html(findings: &Findings, output: &mut dyn Write) -> io::Result<()> {
+    output.write_all(Page { findings }.render().map_err(io::Error::other)?.as_bytes())
+}
+
+/// The template passes numbers by reference or by value, as it sees fit.
+trait Shown {
+    fn number(&self) -> Option<f64>;
+
+    fn shown(&self, show: fn(f64) -> String) -> String {
+        self.number().map_or("–".into(), show)
+    }
+
+    fn time(&self) -> String {
+        self.shown(time)
+    }
+
+    fn rounded(&self) -> String {
+        self.shown(rounded)
+    }
+
+    fn giga(&self) -> String {
+        self.shown(|value| rounded(1e-9 * value))
+    }
+
+    fn times(&self) -> String {
+        ratio(self.number())
+    }
+
+    fn percent(&self) -> String {
+        self.shown(|share| format!("{}%", (100.0 * share).round() as i64))
+    }
+
+    fn bytes(&self) -> String {
+        self.shown(|bytes| HumanBytes(bytes as u64).to_string())
+    }
+
+    fn grouped(&self) -> String {
+        self.shown(|count| HumanCount(count as u64).to_string())
+    }
+
+    /// What a table cell is sorted by.
+    fn key(&self) -> String {
+        self.number().map_or(String::new(), |value| format!("{value:.5e}"))
+    }
+}
+
+impl Shown for f64 {
+    fn number(&self) -> Option<f64> {
+        Some(*self)
+    }
+}
+
+impl Shown for usize {
+    fn number(&self) -> Option<f64> {
+        Some(*self as f64)
+    }
+}
+
+impl<T: Shown> Shown for Option<T> {
+    fn number(&self) -> Option<f64> {
+        self.as_ref()?.number()
+    }
+}
+
+impl Page<'_> {
+    /// The plain kernels and the portable one look the same.
+    fn legend(&self) -> impl Iterator<Item = (String, &str)> {
+        let own = [(Role::Kept, "kept"), (Role::Candidate, "other candidates"), (Role::Plain, "plain: no algebra")];
+        own.into_iter().chain(self.findings.setup.rival.as_deref().map(|name| (Role::Rival, name))).map(
+            |(role, text)| {
+                let plotters::style::RGBColor(red, green, blue) = charts::colour(role);
+                (format!("#{red:02x}{green:02x}{blue:02x}"), text)
+            },
+        )
+    }
+
+    fn first(&self) -> Option<&Case> {
+        Some(self.findings.cases().next()?.1)
+    }
+
+    fn failures(&self) -> usize {
+        self.findings.cases().filter(|(_, case)| !case.verdict.holds()).count()
+    }
+
+    fn largest_error(&self) -> f64 {
+        self.findings.cases().map(|(_, case)| case.verdict.by_entry.error).fold(0.0, f64::max)
+    }
+
+    fn create_seconds(&self) -> f64 {
+        self.findings.cases().map(|(_, case)| case.create_seconds()).sum()
+    }
+}

@@ -1,0 +1,62 @@
+//! The report on the terminal: a row for each case as it finishes, then the means.
+
+use super::{Case, Findings, Spread};
+use crate::units::{ratio, rounded, time};
+
+pub struct Table {
+    name_width: usize,
+    has_rival: bool,
+}
+
+impl Table {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>, has_rival: bool) -> Self {
+        Self { name_width: names.map(|name| name.chars().count()).max().unwrap_or(0).clamp(8, 48), has_rival }
+    }
+
+    pub fn heading(&self) -> String {
+        self.line(["Operator", "M×K", "N", "A call", "GFLOP/s", "vs plain", "Create", "vs LIB", "Plan"])
+    }
+
+    pub fn row(&self, name: &str, case: &Case) -> String {
+        let (m, k) = case.report.shape;
+        let failure = if case.verdict.holds() { "" } else { "  WRONG RESULT" };
+        let note = case.rival_problem().map_or(String::new(), |why| format!("  (LIB: {why})"));
+        self.line([
+            name,
+            &format!("{m}×{k}"),
+            &case.report.n.to_string(),
+            &time(case.seconds()),
+            &rounded(case.gflops()),
+            &ratio(case.speedup()),
+            &time(case.create_seconds()),
+            &ratio(case.rival_ratio()),
+            &format!("{}{failure}{note}", case.report.plan),
+        ])
+    }
+
+    fn line(&self, [name, shape, n, call, gflops, speedup, create, rival, plan]: [&str; 9]) -> String {
+        let (width, rival) = (self.name_width, if self.has_rival { format!(" {rival:>7}") } else { String::new() });
+        format!("{name:width$} {shape:>10} {n:>5} {call:>8} {gflops:>8} {speedup:>8} {create:>8}{rival}  {plan}")
+    }
+}
+
+pub fn closing_lines(findings: &Findings) -> String {
+    let cases = findings.cases().count();
+    let compared = |baseline: &str, spread: Option<Spread>| match spread {
+        Some(Spread { count, geometric_mean, worst: (worst, worst_name), best }) => {
+            let [mean, worst, best] = [geometric_mean, worst, best].map(|value| ratio(Some(value)));
+            format!(
+                "Against {baseline}: geometric mean {mean} over {count} of {cases}, best {best}, worst {worst} ({worst_name})\n"
+            )
+        }
+        None => format!("Against {baseline}: it ran none of the {cases}\n"),
+    };
+    let passed = findings.cases().filter(|(_, case)| case.verdict.holds()).count();
+    let mut lines = format!("\nResults within their error bounds: {passed} of {cases}\n");
+    lines += &compared("the fastest plain kernel", findings.speedups());
+    lines.extend(findings.setup.rival.iter().map(|name| compared(name, findings.rival_ratios())));
+    if !findings.problems.is_empty() {
+        lines += &format!("Not tuned, for the errors above: {}\n", findings.problems.len());
+    }
+    lines
+}

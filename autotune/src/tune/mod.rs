@@ -1,0 +1,163 @@
+//! `fsspmdm tune`: many operators, each raced against its alternatives, and the reports on them.
+
+mod ceilings;
+mod measure;
+mod rival;
+mod sources;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use fsspmdm::wisdom::Wisdom;
+use fsspmdm::{Scalar, market};
+
+use crate::Status;
+use crate::files::{self, is_standard};
+use crate::options::{self, DEFAULT_N, Product, Search};
+use crate::report::{self, Findings, Problem, Setup, Subject, Table};
+use crate::terminal::{Terminal, printable, to_standard_output};
+use measure::Bench;
+use rival::Rival;
+use sources::Source;
+
+#[derive(clap::Args)]
+#[command(after_help = "A file that cannot be read or tuned is reported, and the rest go on.
+A report named - goes to standard output.
+
+Examples:
+  fsspmdm tune operators/ --html report.html
+  fsspmdm tune A.mtx --n 40,4800 --f32 --csv times.csv --wisdom solver.wisdom
+  fsspmdm tune operators/ --against libxsmm.so")]
+pub struct Options {
+    /// Matrix Market files, folders to search for *.mtx and *.mtx.gz, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The columns of B and C; each is tuned on its own
+    #[arg(short, long, value_name = "N,N,...", value_delimiter = ',', default_values_t = [DEFAULT_N])]
+    #[arg(value_parser = options::columns)]
+    n: Vec<usize>,
+    /// Also time a shared library that has LIBXSMM's fsspmdm interface
+    #[arg(long, value_name = "LIB")]
+    against: Option<PathBuf>,
+    #[command(flatten)]
+    search: Search,
+    /// Write one page, with charts, that works offline
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    html: Option<PathBuf>,
+    /// Write every figure as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    json: Option<PathBuf>,
+    /// Write a row for each operator and N
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    csv: Option<PathBuf>,
+    /// Reuse the choices in this file, if it exists, and add the new ones to it
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    wisdom: Option<PathBuf>,
+    #[command(flatten)]
+    pub product: Product,
+}
+
+pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
+    let scaling = options.product.scaling::<T>(0.0)?;
+    if let Some(target) = options.product.target.filter(|target| !target.is_supported()) {
+        return Err(fsspmdm::Error::UnsupportedTarget(target).into());
+    }
+    let (sources, problems) = sources::find(&options.paths);
+    options.check_outputs(&sources)?;
+    let load = |path: &Path| if path.exists() { Wisdom::load(path) } else { Ok(Wisdom::new()) };
+    let wisdom = options.wisdom.as_deref().map(load).transpose()?;
+    let rival = options.against.as_deref().map(Rival::load).transpose()?;
+    let effort = options.search.effort;
+    let bench = Bench { product: &options.product, scaling, effort, rival: rival.as_ref(), wisdom: wisdom.as_ref() };
+    let setup = Setup::new(scaling, effort, rival.as_ref().map(|rival| rival.name.clone()));
+    fsspmdm::calibrate_clock();
+    let mut widths = options.n.clone();
+    widths.sort_unstable();
+    widths.dedup();
+
+    let is_diverted = options.reports().any(|report| is_standard(report.1));
+    let terminal = Terminal::new(is_diverted).with_progress(sources.len() * widths.len())?;
+    let table = Table::new(sources.iter().map(|source| &*source.name), rival.is_some());
+    problems.iter().for_each(|problem| terminal.complain(&problem.message));
+    let mut findings = Findings { setup, subjects: Vec::new(), problems };
+    let mut rows = 0;
+    for (index, Source { path, name }) in sources.iter().enumerate() {
+        let mut give_up = |error: anyhow::Error| {
+            let problem = Problem { path: files::name(path), message: printable(format_args!("{error:#}")) };
+            terminal.complain(&problem.message);
+            findings.problems.push(problem);
+        };
+        terminal.step(index * widths.len(), name);
+        let Ok(file) = files::read(path, market::read_operator_from).map_err(&mut give_up) else { continue };
+        let mut subject = Subject::new(name, path, &file);
+        for (done, &n) in (index * widths.len()..).zip(&widths) {
+            terminal.step(done, format_args!("{name}, N = {n}"));
+            let measured = bench.measure(&file.matrix, n).context(subject.path.clone());
+            let Ok(case) = measured.map_err(&mut give_up) else { continue };
+            if rows == 0 {
+                terminal.say(table.heading())?;
+            }
+            terminal.say(table.row(name, &case))?;
+            rows += 1;
+            subject.cases.push(case);
+        }
+        findings.subjects.extend((!subject.cases.is_empty()).then_some(subject));
+    }
+    terminal.end_progress();
+    if rows == 0 {
+        return Ok(Status::Refused);
+    }
+    terminal.say(report::closing_lines(&findings))?;
+    Ok(options.finish(&findings, wisdom.as_ref(), &terminal))
+}
+
+impl Options {
+    fn reports(&self) -> impl Iterator<Item = (&'static str, &Path, report::Writer)> {
+        let all: [(_, _, report::Writer); 3] = [
+            ("--html", &self.html, report::html),
+            ("--json", &self.json, report::json),
+            ("--csv", &self.csv, report::csv),
+        ];
+        all.into_iter().filter_map(|(option, path, writer)| Some((option, path.as_deref()?, writer)))
+    }
+
+    fn check_outputs(&self, sources: &[Source]) -> Result<()> {
+        ensure!(!self.wisdom.as_deref().is_some_and(is_standard), "--wisdom needs a file, since it is read as well");
+        let inputs = sources.iter().map(|source| &*source.path).filter(|path| !is_standard(path));
+        let mut taken: Vec<&Path> = inputs.chain(self.against.as_deref()).collect();
+        let reports = self.reports().map(|(option, path, _)| (option, path));
+        for (option, path) in reports.chain(self.wisdom.as_deref().map(|path| ("--wisdom", path))) {
+            // As in `--html *.mtx`, where the shell hands over a matrix as the report's name.
+            let shown = path.display();
+            ensure!(!sources::is_matrix(path), "{option} needs a name for its file, but {shown} names a matrix");
+            files::check_output(option, path, taken.iter().copied())?;
+            taken.push(path);
+        }
+        Ok(())
+    }
+
+    /// Writes every output that can be written, whatever becomes of the others.
+    fn finish(&self, findings: &Findings, wisdom: Option<&Wisdom>, terminal: &Terminal) -> Status {
+        let saved = self.wisdom.as_deref().zip(wisdom).map(|(path, wisdom)| {
+            wisdom.save(path)?;
+            terminal.say(format_args!("Wrote {} (plans: {})", files::name(path), wisdom.len()))
+        });
+        let written = self.reports().map(|(_, path, writer)| {
+            if is_standard(path) {
+                return to_standard_output(|output| writer(findings, output));
+            }
+            market::write_whole_file(path, |output| writer(findings, output))?;
+            terminal.say(format_args!("Wrote {}", files::name(path)))
+        });
+        let mut status = if findings.problems.is_empty() { Status::Done } else { Status::Refused };
+        for error in saved.into_iter().chain(written).filter_map(Result::err) {
+            terminal.complain(format_args!("{error:#}"));
+            status = Status::Refused;
+        }
+        for (subject, case) in findings.cases().filter(|(_, case)| !case.verdict.holds()) {
+            terminal.complain(format_args!("{}, N = {}: wrong result: {}", subject.path, case.report.n, case.verdict));
+            status = Status::WrongResult;
+        }
+        status
+    }
+}
