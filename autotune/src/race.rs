@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::Result;
+use fsspmdm::{FsSpmdm, Scalar};
 
 /// Makes a given number of calls on B and C.
 pub type Runner<'a, T> = Box<dyn Fn(&[T], &mut [T], usize) -> Result<()> + 'a>;
@@ -16,8 +17,15 @@ const LONG_CALL: f64 = 20e-3;
 const ROUNDS_FOR_LONG_CALLS: usize = 3;
 
 /// The loop is compiled around `call`, so that calls follow each other as they do in a solver.
-pub fn runner<'a, T>(call: impl Fn(&[T], &mut [T]) -> fsspmdm::Result<()> + 'a) -> Runner<'a, T> {
-    Box::new(move |b, c, calls| Ok((0..calls).try_for_each(|_| call(b, black_box(&mut *c)))?))
+pub fn runner<'a, T>(call: impl Fn(&[T], &mut [T]) + 'a) -> Runner<'a, T> {
+    Box::new(move |b, c, calls| {
+        (0..calls).for_each(|_| call(b, black_box(&mut *c)));
+        Ok(())
+    })
+}
+
+pub fn handle_runner<'a, T: Scalar>(handle: FsSpmdm<T>) -> Runner<'a, T> {
+    Box::new(move |b, c, calls| Ok((0..calls).try_for_each(|_| handle.execute(b, black_box(&mut *c)))?))
 }
 
 /// Each runner's seconds for one call.

@@ -12,7 +12,7 @@ use crate::files::{self, is_standard};
 use crate::memory::{self, Room};
 use crate::options::{self, DEFAULT_N, Product, Search};
 use crate::panel::Panel;
-use crate::race::{race, runner};
+use crate::race::{handle_runner, race};
 use crate::terminal::{Terminal, to_standard_output};
 use crate::{Status, units};
 
@@ -91,9 +91,9 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     }
 
     terminal.step(3, "timing");
-    let seconds = race(&[runner(|b, c| handle.execute(b, c))], &b, &mut c)?[0];
+    let report = handle.report().clone();
+    let seconds = race(&[handle_runner(handle)], &b, &mut c)?[0];
     terminal.end_progress();
-    let report = handle.report();
     terminal.say(format_args!(
         "{report}\n\n\
          Inputs: alpha = {:?}, beta = {:?}; B: {source_of_b}; C: {source_of_c}\n\

@@ -18,7 +18,7 @@ pub fn html(findings: &Findings, output: &mut dyn Write) -> io::Result<()> {
     output.write_all(Page { findings }.render().map_err(io::Error::other)?.as_bytes())
 }
 
-/// The template passes numbers by reference or by value, as it sees fit.
+/// The ways that the templates show a number, or a dash if there is none.
 trait Shown {
     fn number(&self) -> Option<f64>;
 
@@ -47,7 +47,7 @@ trait Shown {
     }
 
     fn bytes(&self) -> String {
-        self.shown(|bytes| HumanBytes(bytes as u64).to_string())
+        self.shown(|bytes| HumanBytes(bytes as u64).to_string().replace(' ', "\u{a0}"))
     }
 
     fn grouped(&self) -> String {
@@ -81,7 +81,7 @@ impl<T: Shown> Shown for Option<T> {
 impl Page<'_> {
     /// The plain kernels and the portable one look the same.
     fn legend(&self) -> impl Iterator<Item = (String, &str)> {
-        let own = [(Role::Kept, "kept"), (Role::Candidate, "other candidates"), (Role::Plain, "plain: no algebra")];
+        let own = [(Role::Kept, "kept"), (Role::Candidate, "candidates"), (Role::Plain, "plain")];
         own.into_iter().chain(self.findings.setup.rival.as_deref().map(|name| (Role::Rival, name))).map(
             |(role, text)| {
                 let plotters::style::RGBColor(red, green, blue) = charts::colour(role);

@@ -10,7 +10,7 @@ pub struct Table {
 
 impl Table {
     pub fn new<'a>(names: impl Iterator<Item = &'a str>, has_rival: bool) -> Self {
-        Self { name_width: names.map(|name| name.chars().count()).max().unwrap_or(0).clamp(8, 48), has_rival }
+        Self { name_width: names.map(|name| name.chars().count()).max().unwrap_or(0).clamp(8, 64), has_rival }
     }
 
     pub fn heading(&self) -> String {

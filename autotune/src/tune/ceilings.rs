@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use fsspmdm::{Precision, Scalar, Target};
 
-use crate::race::Runner;
+use crate::race::{Runner, runner};
 
 /// Steps of every chain in one call: enough for the call's own cost not to matter.
 const STEPS: usize = 2000;
@@ -71,7 +71,7 @@ pub fn multiply_adds<'a, T: Scalar>(target: Target) -> Option<(Runner<'a, T>, us
     let chains = if T::PRECISION == Precision::F32 { single } else { double };
     // SAFETY: the CPU supports the target, and so the features that the function was compiled for.
     let call = move || unsafe { chains() };
-    Some((Box::new(move |_, _, calls| Ok((0..calls).for_each(|_| _ = call()))), call()))
+    Some((runner(move |_, _| _ = call()), call()))
 }
 
 /// A runner that reads all of B and writes all of C once, and does next to nothing else.
@@ -87,31 +87,29 @@ pub fn traffic<'a, T: Scalar>(target: Target) -> Runner<'a, T> {
         Target::Avx512 if target.is_supported() => with_avx512,
         _ => move_panels,
     };
-    crate::race::runner(move |b, c| {
-        // SAFETY: the CPU has the features that the function was compiled for.
-        unsafe { mover(b, c) };
-        Ok(())
-    })
+    // SAFETY: the CPU has the features that the function was compiled for.
+    runner(move |b, c| unsafe { mover(b, c) })
 }
 
-/// Elements that are moved at a time: enough vectors to hide an addition's latency.
-const CHUNK: usize = 32;
-
-/// The additions keep every load alive, and keep the loops from becoming calls to `memcpy`.
+/// Up to three elements at the end of each are left out.
 #[inline(always)]
 fn move_panels<T: Scalar>(b: &[T], c: &mut [T]) {
-    let ((b, b_rest), (c, c_rest)) = (b.as_chunks::<CHUNK>(), c.as_chunks_mut::<CHUNK>());
-    let mut sums = [T::default(); CHUNK];
-    let add = |sums: &mut [T; CHUNK], from: &[T; CHUNK]| (0..CHUNK).for_each(|at| sums[at] = sums[at] + from[at]);
-    let both = b.len().min(c.len());
+    let (b, c) = move_chunks::<T, 32>(b, c);
+    move_chunks::<T, 4>(b, c);
+}
+
+/// Returns what is left over. The additions keep every load alive, and the loops from becoming calls to `memcpy`.
+#[inline(always)]
+fn move_chunks<'b, 'c, T: Scalar, const LEN: usize>(b: &'b [T], c: &'c mut [T]) -> (&'b [T], &'c mut [T]) {
+    let ((b, b_rest), (c, c_rest)) = (b.as_chunks::<LEN>(), c.as_chunks_mut::<LEN>());
+    let mut sums = [T::default(); LEN];
+    let add = |sums: &mut [T; LEN], from: &[T; LEN]| (0..LEN).for_each(|at| sums[at] = sums[at] + from[at]);
+    let (b_alone, b) = b.split_at(b.len().saturating_sub(c.len()));
+    b_alone.iter().for_each(|from| add(&mut sums, from));
     for (from, to) in b.iter().zip(&mut *c) {
         add(&mut sums, from);
         *to = sums;
     }
-    b[both..].iter().for_each(|from| add(&mut sums, from));
-    c[both..].fill(sums);
-    black_box(sums);
-    let rest = b_rest.len().min(c_rest.len());
-    c_rest[..rest].copy_from_slice(&b_rest[..rest]);
-    c_rest[rest..].fill(T::default());
+    c[b.len()..].fill(sums);
+    (b_rest, c_rest)
 }

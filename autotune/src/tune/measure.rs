@@ -1,8 +1,8 @@
 //! One operator at one N: creates a handle, checks it, and races it against everything that it is compared with.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use fsspmdm::wisdom::Wisdom;
-use fsspmdm::{Builder, Effort, FsSpmdm, Kernel, Operator, Outcome, Report, Scalar, Summation, Target};
+use fsspmdm::{Builder, Effort, FsSpmdm, Kernel, Operator, Outcome, Plan, Report, Scalar, Summation, Target};
 
 use super::ceilings;
 use super::rival::Rival;
@@ -10,7 +10,7 @@ use crate::check::Inputs;
 use crate::memory::{self, Room};
 use crate::options::{Product, Scaling};
 use crate::panel::Panel;
-use crate::race::{Runner, race, runner};
+use crate::race::{Runner, handle_runner, race, runner};
 use crate::report::{Case, Entrant, Role};
 
 /// The kernels that every chart shows, with and without algebra.
@@ -67,10 +67,7 @@ impl<T: Scalar> Bench<'_, T> {
                 let verdict = Inputs { is_plain: false, ..inputs }.check(&c);
                 ensure!(verdict.holds(), "its result is wrong: {verdict}");
                 rival_create_seconds = Some(handle.create_seconds);
-                Ok(runner(move |b, c| {
-                    handle.execute(b, c);
-                    Ok(())
-                }))
+                Ok(runner(move |b, c| handle.execute(b, c)))
             });
             field.enter(Role::Rival, rival.name.clone(), checked);
         }
@@ -106,7 +103,7 @@ impl<'a, T: Scalar> Field<'a, T> {
             Ok(handle) if name.is_empty() => handle.report().plan.to_string(),
             _ => name.into(),
         };
-        self.enter(role, label, handle.map(|handle| runner(move |b, c| handle.execute(b, c))));
+        self.enter(role, label, handle.map(handle_runner));
     }
 
     fn create(&mut self, builder: Builder<'_, T>) -> Result<FsSpmdm<T>> {
@@ -142,7 +139,7 @@ impl<'a, T: Scalar> Field<'a, T> {
     fn enter_candidates(&mut self, builder: &Builder<'_, T>, report: &Report) {
         for candidate in report.candidates.iter().filter(|candidate| candidate.plan != report.plan) {
             let handle = match &candidate.outcome {
-                Outcome::NotBuilt(why) => Err(anyhow::anyhow!("{why}")),
+                Outcome::NotBuilt(why) => Err(anyhow!("{why}")),
                 _ => self.create(builder.clone().plan(candidate.plan)),
             };
             self.enter_handle(Role::Candidate, &candidate.plan.to_string(), handle);
@@ -156,7 +153,7 @@ impl<'a, T: Scalar> Field<'a, T> {
     }
 }
 
-fn is_kind(plan: fsspmdm::Plan, kernel: Kernel, nr: Option<usize>) -> bool {
+fn is_kind(plan: Plan, kernel: Kernel, nr: Option<usize>) -> bool {
     plan.kernel == kernel && nr.is_none_or(|nr| nr == plan.nr)
 }
 

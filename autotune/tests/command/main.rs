@@ -1,6 +1,10 @@
 //! Tests of the built command, as a user runs it.
 
+mod against;
+mod explain;
+mod reports;
 mod run;
+mod tune;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -39,6 +43,10 @@ impl Folder {
 
     fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
     }
 
     fn command(&self, program: &str) -> Command {
@@ -96,7 +104,7 @@ impl Ran {
 #[test]
 fn help_succeeds_and_mistakes_exit_with_2() {
     let folder = Folder::new();
-    folder.run("--help").prints(&["run", "Exit codes"]);
+    folder.run("--help").prints(&["run", "tune", "explain", "Exit codes"]);
     folder.run("--version").prints(&[env!("CARGO_PKG_VERSION")]);
     folder.run("").fails(2, "Usage");
     folder.run("run a.mtx --n 0").fails(2, "whole number");
