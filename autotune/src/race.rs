@@ -11,7 +11,7 @@ pub type Runner<'a, T> = Box<dyn Fn(&[T], &mut [T], usize) -> Result<()> + 'a>;
 
 const ROUNDS: usize = 15;
 /// Long enough for the clock's own cost and resolution not to matter.
-const SHORTEST_MEASUREMENT: f64 = 60e-6;
+const SHORTEST_MEASUREMENT: f64 = 50e-6;
 /// A call this long needs no warming up, and gets few rounds.
 const LONG_CALL: f64 = 20e-3;
 const ROUNDS_FOR_LONG_CALLS: usize = 3;
@@ -30,21 +30,29 @@ pub fn handle_runner<'a, T: Scalar>(handle: FsSpmdm<T>) -> Runner<'a, T> {
 
 /// Each runner's seconds for one call.
 pub fn race<T>(runners: &[Runner<'_, T>], b: &[T], c: &mut [T]) -> Result<Vec<f64>> {
-    let mut best = vec![f64::INFINITY; runners.len()];
+    let mut lanes = vec![(f64::INFINITY, 1); runners.len()];
     for round in 0..ROUNDS {
-        for (runner, best) in runners.iter().zip(&mut best) {
-            let is_long = round > 0 && *best > LONG_CALL;
-            if is_long && round >= ROUNDS_FOR_LONG_CALLS {
+        for (runner, (best, calls)) in runners.iter().zip(&mut lanes) {
+            if *best <= LONG_CALL {
+                runner(b, c, 1 + *calls / 3)?;
+            } else if round >= ROUNDS_FOR_LONG_CALLS {
                 continue;
             }
-            let calls = ((SHORTEST_MEASUREMENT / best.max(2e-9)).ceil() as usize).max(1);
-            runner(b, c, if is_long || round == 0 { 0 } else { 1 + calls / 3 })?;
-            let started = Instant::now();
-            runner(b, c, calls)?;
-            // A coarse clock may not have moved at all, which says only that more calls are needed.
-            let seconds = started.elapsed().as_secs_f64();
-            *best = best.min(if seconds > 0.0 { seconds } else { 1e-7 } / calls as f64);
+            *best = best.min(measure(|calls| runner(b, c, calls), calls)?);
         }
     }
-    Ok(best)
+    Ok(lanes.into_iter().map(|lane| lane.0).collect())
+}
+
+/// Doubles `calls` until they take long enough to trust the clock.
+fn measure(mut run: impl FnMut(usize) -> Result<()>, calls: &mut usize) -> Result<f64> {
+    loop {
+        let started = Instant::now();
+        run(*calls)?;
+        let seconds = started.elapsed().as_secs_f64();
+        if seconds >= SHORTEST_MEASUREMENT {
+            return Ok(seconds / *calls as f64);
+        }
+        *calls *= 2;
+    }
 }

@@ -64,6 +64,6 @@ fn names_and_comments_stay_text() {
     let rows = csv_rows(&folder.read("out.csv"));
     assert_eq!(rows[0]["name"], format!("'{shown}"));
     assert_eq!(rows[0]["comments"], "'@SUM(1);'-2 <script>f()</script>\\u{7} & more");
-    assert!(rows[1]["problem"].contains("line 1"));
+    assert!(rows.last().unwrap()["problem"].contains("line 1"));
     assert_eq!(folder.json("out.json")["results"][0]["name"], shown);
 }
