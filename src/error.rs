@@ -103,6 +103,10 @@ pub enum Error {
         shape: (usize, usize),
     },
 
+    /// An iterator and its clone gave different entries.
+    #[error("the entries changed between two readings")]
+    UnsteadyEntries,
+
     /// A size is past one of the library's limits.
     #[error("{what} is {found}, above the limit of {limit}")]
     TooLarge {
@@ -205,19 +209,4 @@ pub enum Error {
 /// Refuses a size above its limit.
 pub(crate) fn within_limit(what: &'static str, found: usize, limit: usize) -> Result<()> {
     if found <= limit { Ok(()) } else { Err(Error::TooLarge { what, found: found as u128, limit: limit as u128 }) }
-}
-
-/// An empty vector with room for `capacity` items, for sizes that follow the user's input.
-pub(crate) fn try_with_capacity<T>(what: &'static str, capacity: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    let bytes = capacity.saturating_mul(size_of::<T>());
-    items.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
-    Ok(items)
-}
-
-/// `vec![value; len]` that reports refused memory.
-pub(crate) fn try_filled<T: Clone>(what: &'static str, value: T, len: usize) -> Result<Vec<T>> {
-    let mut items = try_with_capacity(what, len)?;
-    items.resize(len, value);
-    Ok(items)
 }

@@ -9,7 +9,7 @@ use crate::exec::{Engine, Threads};
 use crate::layout::Layout;
 use crate::operator::Operator;
 use crate::program::Scaling;
-use crate::scalar::Scalar;
+use crate::scalar::{Element, Scalar};
 use crate::tune::Report;
 use crate::view::{Input, Output};
 
@@ -34,7 +34,7 @@ pub struct FsSpmdm<T> {
     pub(crate) element: PhantomData<T>,
 }
 
-impl<T: Scalar> FsSpmdm<T> {
+impl<T: Element> FsSpmdm<T> {
     /// Compiles C = A·B: times the candidate kernels and keeps the fastest.
     #[track_caller]
     pub fn create(a: &Operator, layout: Layout) -> Result<Self> {
@@ -116,7 +116,7 @@ impl<T: Scalar> FsSpmdm<T> {
     /// assert_eq!(c, [52.0]);
     /// # Ok::<(), fsspmdm::Error>(())
     /// ```
-    pub fn update_values(&mut self, values: &[T]) -> Result<()> {
+    pub fn update_values(&mut self, values: &[T::Real]) -> Result<()> {
         self.replace_values(values)
     }
 

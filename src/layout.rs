@@ -1,6 +1,7 @@
 //! How a handle expects B and C to be stored.
 
 use crate::error::{Error, Result};
+use crate::scalar::{Element, Format, Precision};
 use crate::view::{Order, Storage};
 
 /// The number of columns in B and C, and how they are stored. A handle is compiled and tuned for one layout.
@@ -47,13 +48,14 @@ impl Layout {
     }
 
     /// The layout for an A with this shape.
-    pub(crate) fn resolve<T>(self, (m, k): (usize, usize)) -> Result<Operands> {
+    pub(crate) fn resolve<T: Element>(self, (m, k): (usize, usize)) -> Result<Operands> {
         let n = if self.order.is_some() { self.n } else { self.n.clamp(1, 1 << 20) };
         let (order, (ldb, ldc)) = (self.order.unwrap_or(Order::RowMajor), self.leading.unwrap_or((n, n)));
         Ok(Operands {
             b: Storage::new::<T>("B", (k, n), order, ldb)?,
             c: Storage::new::<T>("C", (m, n), order, ldc)?,
             is_fixed: self.order.is_some(),
+            format: Format::of::<T>(),
         })
     }
 }
@@ -65,11 +67,22 @@ pub(crate) struct Operands {
     pub c: Storage,
     /// Otherwise they are only typical.
     pub is_fixed: bool,
+    pub format: Format,
 }
 
 impl Operands {
     pub fn columns(&self) -> usize {
         self.b.columns
+    }
+
+    /// The format that kernels of this precision work in.
+    pub fn computed_as(&self, precision: Precision) -> Format {
+        Format { precision, ..self.format }
+    }
+
+    /// Whether kernels of this precision can work on B and C where they lie.
+    pub fn are_in_place(&self, precision: Precision) -> bool {
+        self.b.steps().1 == 1 && self.c.steps().1 == 1 && self.format.precision == precision
     }
 
     /// The storage of one call's B and C, each given as a view or as a slice's length.

@@ -1,7 +1,9 @@
-//! The two element types: as a trait where user data appears, and as a value inside the compiler.
+//! The element types: as traits where user data appears, and as values inside the compiler.
 
 use std::fmt;
 use std::ops::{Add, Mul};
+
+use num_complex::Complex;
 
 /// An element type, as a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,25 +50,66 @@ impl fmt::Display for Precision {
 }
 
 mod sealed {
+    /// Nothing but scalars, with no padding.
+    pub trait Plain {}
+
     pub trait Sealed {
         fn fused(self, factor: Self, addend: Self) -> Self;
+    }
+}
+
+/// What B and C of a handle may hold: a [`Scalar`], or a complex number made of two. A, alpha and beta stay real.
+///
+/// ```
+/// use fsspmdm::{FsSpmdm, Layout, Operator};
+/// use num_complex::Complex64;
+///
+/// let a = Operator::from_entries((1, 2), [(0, 0, 2.0), (0, 1, -1.0)])?;
+/// let mut c = [Complex64::ZERO];
+/// FsSpmdm::create(&a, Layout::packed(1))?.execute(&[Complex64::ONE, Complex64::I], &mut c)?;
+/// assert_eq!(c, [Complex64::new(2.0, -1.0)]);
+/// # Ok::<(), fsspmdm::Error>(())
+/// ```
+pub trait Element: sealed::Plain + Copy + fmt::Debug + Send + Sync + 'static {
+    /// The type of its parts.
+    type Real: Scalar;
+}
+
+impl<T: Scalar> sealed::Plain for Complex<T> {}
+
+impl<T: Scalar> Element for Complex<T> {
+    type Real = T;
+}
+
+/// An [`Element`], as a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Format {
+    pub precision: Precision,
+    /// 2 for a complex number, whose parts a kernel treats as two columns.
+    pub parts: usize,
+}
+
+impl Format {
+    pub fn of<T: Element>() -> Self {
+        Self { precision: T::Real::PRECISION, parts: size_of::<T>() / size_of::<T::Real>() }
+    }
+
+    #[inline]
+    pub fn bytes(self) -> usize {
+        self.parts * self.precision.bytes()
     }
 }
 
 /// `f32` or `f64`.
 pub trait Scalar:
     sealed::Sealed
-    + Copy
+    + Element<Real = Self>
     + Default
     + PartialEq
     + Into<f64>
     + Add<Output = Self>
     + Mul<Output = Self>
-    + fmt::Debug
     + fmt::LowerExp
-    + Send
-    + Sync
-    + 'static
 {
     /// This type, as a value.
     const PRECISION: Precision;
@@ -82,6 +125,12 @@ macro_rules! scalar {
             fn fused(self, factor: Self, addend: Self) -> Self {
                 self.mul_add(factor, addend)
             }
+        }
+
+        impl sealed::Plain for $type {}
+
+        impl Element for $type {
+            type Real = Self;
         }
 
         impl Scalar for $type {

@@ -13,16 +13,16 @@ mod search;
 mod simplify;
 mod symmetry;
 
+use crate::error::Result;
 use crate::plan::{Kernel, Plan, is_unrollable};
 use crate::program::{Checker, Program, Structure, Term, Value, Verdict, amplification_limit};
+use crate::room::ensure_room;
 use block::{Block, Budget, Entry};
 use circuit::Circuit;
 use search::Search;
 
 /// Larger operators stay plain, which bounds the search's memory.
 const MOST_ENTRIES: usize = 1 << 20;
-/// Bounds the accuracy check, in weights combined.
-const CHECK_WORK: usize = 1 << 24;
 
 pub(crate) struct Rewritten {
     pub program: Program,
@@ -43,14 +43,14 @@ impl Rewritten {
 }
 
 /// The cheapest program found that keeps the accuracy contract. It depends on `plain` alone.
-pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Rewritten {
+pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
     let entries = plain.coefficients().len();
     // A large, very sparse A runs from a table, where its time goes to memory and not to products.
     let is_hopeless = plain.outputs == 0 || entries <= plain.len() || !is_small(&plain) && entries < 16 * plain.len();
     let mut best: Option<Rewritten> = None;
     if !is_hopeless && entries.max(plain.values()) <= MOST_ENTRIES {
         for is_bold in [true, false] {
-            let Some((attempt, hoped_for)) = attempt(&plain, factor_rows, is_bold) else { break };
+            let Some((attempt, hoped_for)) = attempt(&plain, factor_rows, is_bold)? else { break };
             let is_as_hoped = cost(&attempt.program) <= 1.08 * hoped_for;
             best = best.into_iter().chain([attempt]).min_by(|a, b| cost(&a.program).total_cmp(&cost(&b.program)));
             if is_as_hoped {
@@ -58,7 +58,9 @@ pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Rewritten {
             }
         }
     }
-    best.filter(|best| is_worthwhile(&best.program, &plain)).unwrap_or_else(|| Rewritten::unchanged(plain, factor_rows))
+    Ok(best
+        .filter(|best| is_worthwhile(&best.program, &plain))
+        .unwrap_or_else(|| Rewritten::unchanged(plain, factor_rows)))
 }
 
 fn is_small(program: &Program) -> bool {
@@ -76,14 +78,19 @@ fn is_worthwhile(program: &Program, plain: &Program) -> bool {
 }
 
 /// A checked program, and what it cost before rows were mended or made plain.
-fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Option<(Rewritten, f64)> {
-    let mut circuit = search(plain, factor_rows, is_bold);
+fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Result<Option<(Rewritten, f64)>> {
+    let budget = Budget((400 * plain.coefficients().len() + 100_000).min(12_000_000 + 16 * plain.coefficients().len()));
+    // Going on without the search would change the result's bits, so a lack of memory is an error.
+    ensure_room("the search for structure", 8 * budget.0 + 512 * (plain.coefficients().len() + plain.values()))?;
+    let mut circuit = search(plain, factor_rows, is_bold, budget);
     simplify::simplify(&mut circuit);
-    let mut program = Some(circuit.program()).filter(|program| is_worthwhile(program, plain))?;
-    let (hoped_for, checker) = (cost(&program), Checker::new(plain, CHECK_WORK)?);
+    let mut program = circuit.program();
+    let checker = if is_worthwhile(&program, plain) { Checker::new(plain)? } else { None };
+    let (hoped_for, Some(checker)) = (cost(&program), checker) else { return Ok(None) };
     for round in 0..4 {
         let (mut error_bound, mut failed, mut is_final) = (0.0f64, Vec::new(), true);
-        for (row, verdict) in checker.check(&program)?.into_iter().enumerate() {
+        let Some(verdicts) = checker.check(&program)? else { break };
+        for (row, verdict) in verdicts.into_iter().enumerate() {
             is_final &= matches!(verdict, Verdict::Holds(_));
             match verdict {
                 Verdict::Holds(bound) => error_bound = error_bound.max(bound),
@@ -95,17 +102,16 @@ fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Option<(Rew
             // beta·C is rounded once for each term of its row, and once more.
             let longest = program.sums().map(|sum| sum.sources.len()).max().unwrap_or(0);
             let error_bound = error_bound.max((longest + 1) as f64 / 2.0);
-            return Some((Rewritten { program, structure: circuit.structure, error_bound }, hoped_for));
+            return Ok(Some((Rewritten { program, structure: circuit.structure, error_bound }, hoped_for)));
         }
         circuit.make_plain(&failed);
         program = circuit.program();
     }
-    None
+    Ok(None)
 }
 
 /// Searches each factor of A, and joins the results.
-fn search<'p>(plain: &'p Program, factor_rows: &[usize], is_bold: bool) -> Circuit<'p> {
-    let budget = Budget((400 * plain.coefficients().len() + 100_000).min(12_000_000 + 16 * plain.coefficients().len()));
+fn search<'p>(plain: &'p Program, factor_rows: &[usize], is_bold: bool, budget: Budget) -> Circuit<'p> {
     let mut search = Search::new(plain.precision, is_bold, budget);
     let longest = plain.sums().map(|sum| sum.sources.len()).max().unwrap_or(0);
     // Half the roundings on a path, each worth ε/2, multiply the amplification; the factors multiply theirs.

@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 
-use crate::error::{Result, try_filled};
+use crate::error::Result;
 use crate::lower::CacheLine;
+use crate::room::try_filled;
 
 thread_local! {
     static BUFFER: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };

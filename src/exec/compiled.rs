@@ -14,7 +14,7 @@ use crate::isa;
 use crate::lower::sparse::{Args, Geometry};
 use crate::lower::{Columns, Job, packed_stride};
 use crate::plan::{Kernel, Packing, Plan, Stores};
-use crate::scalar::Precision;
+use crate::scalar::Format;
 
 pub(crate) struct Compiled {
     pub plan: Plan,
@@ -22,14 +22,15 @@ pub(crate) struct Compiled {
     /// For a narrower last panel, if `body` cannot run it.
     last_body: Option<Body>,
     pub(super) panel_columns: usize,
-    precision: Precision,
+    stored: Format,
+    computed: Format,
     /// Rows of B to pack: none if B is not read.
     b_rows: usize,
     c_rows: usize,
     reads_c: bool,
     /// What C's rows must be aligned to, less one.
     alignment_mask: usize,
-    is_one_fixed_panel: bool,
+    is_one_panel_in_place: bool,
 }
 
 impl Compiled {
@@ -45,7 +46,8 @@ impl Compiled {
             Kernel::Portable => Body::Portable(Portable { program: program.try_clone()? }),
             Kernel::Sparse => {
                 if last_columns > 0 {
-                    let geometry = Geometry { columns: Columns::Fixed(last_columns), ..geometry };
+                    let geometry =
+                        Geometry { columns: Columns::Fixed(last_columns * job.operands.format.parts), ..geometry };
                     last_body = Some(Body::Sparse(Sparse::new(job, &plan, geometry)?));
                 }
                 Body::Sparse(Sparse::new(job, &plan, geometry)?)
@@ -57,12 +59,15 @@ impl Compiled {
             body,
             last_body,
             panel_columns,
-            precision: program.precision,
+            stored: job.operands.format,
+            computed: job.operands.computed_as(program.precision),
             b_rows: if program.coefficients().is_empty() && program.temporaries() == 0 { 0 } else { program.inputs },
             c_rows: program.outputs,
             reads_c: program.beta != 0.0,
             alignment_mask: if plan.stores == Stores::Cached { 0 } else { plan.vector_bytes(&job.machine()?) - 1 },
-            is_one_fixed_panel: job.operands.is_fixed && job.operands.columns() == panel_columns,
+            is_one_panel_in_place: job.operands.is_fixed
+                && job.operands.columns() == panel_columns
+                && job.operands.are_in_place(program.precision),
         })
     }
 
@@ -78,25 +83,29 @@ impl Compiled {
         [&mut self.body].into_iter().chain(&mut self.last_body).for_each(|body| body.update(&coefficient));
     }
 
-    /// The code and its constants, if one call of it on row-major B and C is the whole product.
+    /// The code and its constants, if one call of it is the whole product.
     pub(super) fn direct(&self) -> Option<(Entry, *const u8)> {
-        let is_bare = self.is_one_fixed_panel && self.plan.packing == Packing::None && self.alignment_mask == 0;
+        let is_bare = self.is_one_panel_in_place && self.plan.packing == Packing::None && self.alignment_mask == 0;
         if let Body::Sparse(body) = &self.body { body.direct().filter(|_| is_bare) } else { None }
     }
 
     /// Whether every store of this call would be aligned as the plan needs.
     #[inline]
     pub(super) fn accepts(&self, call: &Call) -> bool {
-        let element = self.precision.bytes();
-        let panel_step = if call.columns > self.panel_columns { self.panel_columns * element } else { 0 };
+        let panel_step = if call.columns > self.panel_columns { self.panel_columns * self.stored.bytes() } else { 0 };
         let row_step = if self.c_rows > 1 { call.c.down } else { 0 };
         let is_aligned = (call.c.start.addr() | row_step | panel_step) & self.alignment_mask == 0;
-        self.alignment_mask == 0 || is_aligned && call.c.across == element
+        self.alignment_mask == 0 || is_aligned && self.is_in_place(call.c)
+    }
+
+    #[inline]
+    fn is_in_place(&self, matrix: Strided) -> bool {
+        matrix.across == self.stored.bytes() && self.stored == self.computed
     }
 
     /// The number of groups of rows that this call can be split into.
     pub(super) fn blocks(&self, call: &Call) -> usize {
-        if call.c.across == self.precision.bytes() { self.body.blocks() } else { 1 }
+        if self.is_in_place(call.c) { self.body.blocks() } else { 1 }
     }
 
     /// Computes some panels of a call, and in them some of its [`blocks`](Self::blocks).
@@ -104,9 +113,10 @@ impl Compiled {
     /// # Safety
     /// The call is valid, has the job's layout (though it may end after any whole panel) and is accepted.
     pub(super) unsafe fn run(&self, call: &Call, panels: Range<usize>, blocks: Range<usize>) -> Result<()> {
-        let element = self.precision.bytes();
-        let packs_b = self.plan.packing == Packing::B || call.b.across != element;
-        let packs_c = call.c.across != element;
+        let (inward, outward, element) =
+            ([self.stored, self.computed], [self.computed, self.stored], self.computed.bytes());
+        let packs_b = self.plan.packing == Packing::B || !self.is_in_place(call.b);
+        let packs_c = !self.is_in_place(call.c);
         let blocks = if packs_c { 0..self.body.blocks() } else { blocks };
         let stride = packed_stride(self.panel_columns.min(call.columns) * element);
         let bytes = |rows: usize, is_packed| if is_packed { (rows * stride).next_multiple_of(64) } else { 0 };
@@ -122,20 +132,29 @@ impl Compiled {
                 let following = (b.at(0, columns).start.cast_const(), c.at(0, columns).start.cast_const());
                 let (next_b, next_c) = call.next.filter(|_| first + columns == call.columns).unwrap_or(following);
                 let (b_stride, c_stride, buffer) = (b.down, c.down, buffer.wrapping_add(b_bytes + c_bytes));
-                let panel = Args { b: b.start, c: c.start, columns, b_stride, c_stride, next_b, next_c, buffer };
+                let panel = Args {
+                    b: b.start,
+                    c: c.start,
+                    columns: columns * self.stored.parts,
+                    b_stride,
+                    c_stride,
+                    next_b,
+                    next_c,
+                    buffer,
+                };
                 let body = self.last_body.as_ref().filter(|_| columns < self.panel_columns).unwrap_or(&self.body);
                 // SAFETY: the panel is inside the call's matrices, its packed copies are inside the buffer, and the
                 // strides are those that `Job::geometry` gave the body.
                 unsafe {
                     if packs_b {
-                        pack::copy(user_b, b, (self.b_rows, columns), self.precision);
+                        pack::copy(user_b, b, (self.b_rows, columns), inward);
                     }
                     if packs_c && self.reads_c {
-                        pack::copy(user_c, c, (self.c_rows, columns), self.precision);
+                        pack::copy(user_c, c, (self.c_rows, columns), inward);
                     }
                     body.run(&panel, blocks.clone());
                     if packs_c {
-                        pack::copy(c, user_c, (self.c_rows, columns), self.precision);
+                        pack::copy(c, user_c, (self.c_rows, columns), outward);
                     }
                 }
             }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::layout::{Given, Operands};
 use crate::lower::Job;
 use crate::plan::{Plan, Stores};
-use crate::scalar::{Precision, Scalar};
+use crate::scalar::{Element, Format};
 use crate::view::{Input, Output};
 
 /// Who does the work of a call.
@@ -29,7 +29,6 @@ pub(crate) struct Engine {
     /// The elements that slices for B and C need; more than any slice has if the layout is not fixed.
     extents: (usize, usize),
     operands: Operands,
-    precision: Precision,
     work_per_column: usize,
     usual: Compiled,
     /// For a call that is one of a series walking through memory.
@@ -46,14 +45,14 @@ unsafe impl Sync for Engine {}
 impl Engine {
     /// The kernels must have been compiled for this job, with all of its sums.
     pub fn new(job: &Job<'_>, usual: Compiled, streaming: Option<Compiled>) -> Result<Self> {
-        let Operands { b, c, is_fixed } = job.operands;
+        let Operands { b, c, is_fixed, .. } = job.operands;
         let cached = Plan { stores: Stores::Cached, ..usual.plan };
         let mut engine = Self {
             direct: None,
             history_slot: streaming.is_some().then(history::new_slot),
             extents: if is_fixed { (b.extent(), c.extent()) } else { (usize::MAX, usize::MAX) },
             operands: job.operands,
-            precision: job.program.precision,
+
             work_per_column: job.program.coefficients().len() + job.program.values(),
             unaligned: (usual.plan != cached).then(|| Compiled::new(job, cached)).transpose()?,
             usual,
@@ -64,8 +63,7 @@ impl Engine {
     }
 
     fn find_direct(&mut self) {
-        let Operands { b, c, .. } = self.operands;
-        self.direct = self.usual.direct().filter(|_| b.steps().1 == 1 && c.steps().1 == 1 && c.extent() > 0);
+        self.direct = self.usual.direct().filter(|_| self.operands.c.extent() > 0);
     }
 
     /// Replaces the coefficients of a variable program.
@@ -76,7 +74,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    pub fn execute<T: Scalar>(&self, b: Input<'_, T>, c: Output<'_, T>, threads: Threads) -> Result<()> {
+    pub fn execute<T: Element>(&self, b: Input<'_, T>, c: Output<'_, T>, threads: Threads) -> Result<()> {
         match (b, c) {
             (Input::Slice(b), Output::Slice(c))
                 if threads == Threads::Caller && b.len() >= self.extents.0 && c.len() >= self.extents.1 =>
@@ -91,8 +89,8 @@ impl Engine {
     /// # Safety
     /// B and C are valid in the handle's fixed layout, and do not overlap.
     #[inline(always)]
-    pub unsafe fn execute_raw<T: Scalar>(&self, b: *const T, c: *mut T) -> Result<()> {
-        debug_assert_eq!(T::PRECISION, self.precision);
+    pub unsafe fn execute_raw<T: Element>(&self, b: *const T, c: *mut T) -> Result<()> {
+        debug_assert_eq!(Format::of::<T>(), self.operands.format);
         let (b, c) = (b.cast(), c.cast::<u8>());
         let next = self.history_slot.and_then(|slot| history::next_panel(slot, b, c));
         // SAFETY: the caller's promise.
@@ -116,12 +114,12 @@ impl Engine {
 
     #[inline]
     fn call(&self, operands: &Operands, b: *const u8, c: *const u8) -> Call {
-        let element = self.precision.bytes();
+        let element = operands.format.bytes();
         let (b, c) = (Strided::new(b, &operands.b, element), Strided::new(c, &operands.c, element));
         Call { b, c, columns: if operands.c.rows == 0 { 0 } else { operands.columns() }, next: None }
     }
 
-    fn execute_checked<T: Scalar>(&self, b: Input<'_, T>, c: Output<'_, T>, threads: Threads) -> Result<()> {
+    fn execute_checked<T: Element>(&self, b: Input<'_, T>, c: Output<'_, T>, threads: Threads) -> Result<()> {
         let (b_start, b) = match b {
             Input::Slice(values) => (values.as_ptr(), Given::Slice(values.len())),
             Input::View(view) => (view.start, Given::View(view.storage)),
@@ -143,7 +141,7 @@ impl Engine {
     }
 
     /// `count` products on matrices that follow each other in `b` and `c`.
-    pub fn execute_batch<T: Scalar>(&self, count: usize, b: &[T], c: &mut [T], threads: Threads) -> Result<()> {
+    pub fn execute_batch<T: Element>(&self, count: usize, b: &[T], c: &mut [T], threads: Threads) -> Result<()> {
         if !self.operands.is_fixed {
             return Err(Error::NeedsFixedLayout);
         }

@@ -12,14 +12,14 @@ use crate::lower::sparse::Args;
 use crate::lower::table::Table;
 use crate::lower::{Strip, looped};
 use crate::plan::Plan;
-use crate::scalar::Precision;
+use crate::scalar::Format;
 
 pub(super) struct Looped {
     pub table: Table,
     /// One micro-kernel for each strip and shape.
     pub code: Mapped,
     strips: Vec<Strip>,
-    precision: Precision,
+    format: Format,
     inputs: usize,
     /// Bytes between the rows of the buffer, which holds one strip.
     buffer_stride: usize,
@@ -35,7 +35,7 @@ impl Looped {
             code: Mapped::new(&functions, job.target, &job.name(plan))?,
             table,
             strips,
-            precision,
+            format: Format { precision, parts: 1 },
             inputs,
             buffer_stride,
         })
@@ -63,7 +63,7 @@ impl Looped {
 
     unsafe fn run_passes(&self, panel: &Args, passes: Range<usize>) {
         let Table { indices, values, shapes, buffer_rows, .. } = &self.table;
-        let element = self.precision.bytes();
+        let element = self.format.bytes();
         let buffer = Strided { start: panel.buffer, down: self.buffer_stride, across: element };
         let mut first = 0;
         for (strip_index, strip) in self.strips.iter().enumerate() {
@@ -74,7 +74,7 @@ impl Looped {
                 let c = Strided { start: panel.c, down: panel.c_stride, across: element }.at(0, first);
                 if *buffer_rows > 0 {
                     // SAFETY: these columns are in B, and the buffer starts with a row for each row of B.
-                    unsafe { pack::copy(sources, buffer, (self.inputs, columns), self.precision) };
+                    unsafe { pack::copy(sources, buffer, (self.inputs, columns), [self.format; 2]) };
                     sources = buffer;
                 }
                 for pass in &self.table.passes[passes.clone()] {

@@ -38,6 +38,11 @@ impl Strided {
         Self { start: start.cast_mut(), down: down * element_bytes, across: across * element_bytes }
     }
 
+    #[inline]
+    fn flipped(self) -> Self {
+        Self { down: self.across, across: self.down, ..self }
+    }
+
     /// The matrix from this entry on.
     #[inline]
     fn at(self, row: usize, column: usize) -> Self {

@@ -5,7 +5,8 @@ use memmap2::{MmapMut, MmapOptions};
 use super::{Call, Compiled, Strided};
 use crate::error::{Error, Result};
 use crate::lower::Job;
-use crate::scalar::Precision;
+
+use crate::room::try_with_capacity;
 use crate::view::Storage;
 
 /// More than the second-level cache holds, so that a wide product is timed as a wide one.
@@ -20,7 +21,7 @@ pub(crate) struct Sample {
     /// Owns what `call` points into.
     _memory: MmapMut,
     call: Call,
-    precision: Precision,
+
     /// The rows of B that the job's sums read.
     b_rows: Vec<u32>,
     wanted_columns: usize,
@@ -29,16 +30,19 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub fn new(job: &Job<'_>) -> Result<Self> {
-        let (program, element) = (job.program, job.program.precision.bytes());
+        let (program, element) = (job.program, job.operands.format.bytes());
         let sources = job.sums.clone().flat_map(|index| program.sum(index).sources);
-        let mut b_rows: Vec<u32> = match job.sums.len() == program.len() {
-            true => (0..program.inputs as u32).collect(),
-            false => sources.clone().copied().collect(),
-        };
+        let (terms, is_whole) = (sources.clone().count(), job.sums.len() == program.len());
+        let mut b_rows = try_with_capacity("a sample of B and C", if is_whole { program.inputs } else { terms })?;
+        if is_whole {
+            b_rows.extend(0..program.inputs as u32)
+        } else {
+            b_rows.extend(sources)
+        }
         b_rows.sort_unstable();
         b_rows.dedup();
         let column_bytes = (b_rows.len() + job.sums.len().min(program.outputs)).max(1) * element;
-        let wanted_columns = (SAMPLE_BYTES / column_bytes).min(SAMPLE_WORK / sources.count().max(1)).max(1);
+        let wanted_columns = (SAMPLE_BYTES / column_bytes).min(SAMPLE_WORK / terms.max(1)).max(1);
 
         // C starts half a page on from B, as it does on average, so that loads do not wait for unrelated stores.
         let bytes = |storage: &Storage| storage.extent().saturating_mul(element).min(LARGEST_MAPPING);
@@ -51,7 +55,7 @@ impl Sample {
         let b = Strided::new(start, &job.operands.b, element);
         let c = Strided::new(start.wrapping_add(c_offset), &job.operands.c, element);
         let call = Call { b, c, columns: job.operands.columns(), next: None };
-        Ok(Self { _memory: memory, call, precision: program.precision, b_rows, wanted_columns, filled_columns: 0 })
+        Ok(Self { _memory: memory, call, b_rows, wanted_columns, filled_columns: 0 })
     }
 
     /// The columns that a kernel is timed on: whole panels, or all there are.
@@ -81,8 +85,7 @@ impl Sample {
         if !kernel.accepts(&call) {
             return Err(Error::InvalidPlan("the rows of C are not aligned for non-temporal stores".into()));
         }
-        let is_row_major = call.b.across == self.precision.bytes() && call.c.across == self.precision.bytes();
-        let direct = kernel.direct().filter(|_| is_row_major);
+        let direct = kernel.direct();
         for _ in 0..repeats {
             // SAFETY: the mapping holds all of B and C in the job's layout.
             unsafe {

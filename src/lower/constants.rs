@@ -1,6 +1,7 @@
 //! The numbers that a kernel reads beside B and C.
 
-use crate::error::{Result, try_with_capacity};
+use crate::error::Result;
+use crate::room::try_with_capacity;
 use crate::scalar::Precision;
 
 #[derive(Clone, Copy)]

@@ -48,30 +48,31 @@ impl Job<'_> {
 
     /// The strips of a looped or dense kernel, which serve the whole panels and the last one alike.
     pub fn strips(&self, plan: &Plan) -> Result<Vec<Strip>> {
-        let (machine, precision, last_columns) = (self.machine()?, self.program.precision, self.last_columns(plan));
-        let vector_bytes = plan.vector_bytes(&machine);
+        let (machine, precision, parts) = (self.machine()?, self.program.precision, self.operands.format.parts);
+        let (vector_bytes, last_columns) = (plan.vector_bytes(&machine), self.last_columns(plan) * parts);
         let is_whole_strips = |columns: usize| (columns * precision.bytes()).is_multiple_of(plan.nr * vector_bytes);
         let columns = match self.geometry(plan).columns {
             Columns::Fixed(columns) if last_columns == 0 || is_whole_strips(columns) => {
                 Columns::Fixed(columns + last_columns)
             }
-            _ => Columns::Any,
+            Columns::Fixed(columns) | Columns::UpTo(columns) => Columns::UpTo(columns),
         };
         Ok(strips(columns, plan.nr, vector_bytes, &machine, precision))
     }
 
-    /// The geometry that a kernel sees in a whole panel.
+    /// The geometry that a kernel sees in a whole panel, with a column for each part of a complex number.
     pub fn geometry(&self, plan: &Plan) -> Geometry {
-        let (columns, element) = (self.panel_columns(plan), self.program.precision.bytes());
+        let (format, precision) = (self.operands.format, self.program.precision);
+        let columns = self.panel_columns(plan) * format.parts;
         let stride = |storage: &Storage, is_packed: bool| match storage.steps() {
             _ if !self.operands.is_fixed => Stride::Any,
-            (down, 1) if !is_packed => Stride::Fixed(down * element),
-            _ => Stride::Fixed(packed_stride(columns * element)),
+            (down, 1) if !is_packed && format.precision == precision => Stride::Fixed(down * format.bytes()),
+            _ => Stride::Fixed(packed_stride(columns * precision.bytes())),
         };
         let (b_stride, c_stride) =
             (stride(&self.operands.b, plan.packing == Packing::B), stride(&self.operands.c, false));
         Geometry {
-            columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::Any },
+            columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::UpTo(columns) },
             b_stride,
             c_stride,
         }

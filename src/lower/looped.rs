@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::ir::{Function, Gpr, Inst};
 use crate::operator::Operator;
 use crate::plan::{Plan, Stores};
+use crate::room::ensure_room;
 use crate::scalar::Precision;
 use crate::verify::{Contract, Linear, Region, Value};
 
@@ -51,6 +52,7 @@ pub(crate) fn micro_kernels<'a>(
     table: &Table,
 ) -> Result<Vec<Function<'a>>> {
     let (machine, precision) = (job.machine()?, job.program.precision);
+    ensure_room("generating code", table.shapes.len() << 18)?;
     let function = |(strip, &shape): (&Strip, &Shape)| {
         let mut out = Emitter::new(arena, machine, precision, 256);
         // Partial sums are read back, so they must stay in the cache.

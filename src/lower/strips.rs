@@ -9,8 +9,8 @@ use crate::scalar::Precision;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Columns {
     Fixed(usize),
-    /// Given with each call.
-    Any,
+    /// Given with each call, up to this many.
+    UpTo(usize),
 }
 
 /// Vectors that follow each other in a row. Only the last may be masked.
@@ -78,7 +78,7 @@ pub(crate) fn strips(
             }
             groups.extend(rest.chunks(width).map(<[Span]>::to_vec));
         }
-        Columns::Any => {
+        Columns::UpTo(_) => {
             groups.extend([width, width / 2, 1].iter().filter(|&&width| width > 0).map(|&width| vec![full; width]));
             groups.dedup();
             if machine.masks {

@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use super::Constants;
 use super::gemm::Start;
-use crate::error::{Error, Result, try_filled, try_with_capacity};
+use crate::error::{Error, Result};
 use crate::plan::{Kernel, Plan};
 use crate::program::{Program, Value};
+use crate::room::{ensure_room, try_reserve, try_with_capacity};
 
 /// Everything that a micro-kernel is specialised for, the strip aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +75,7 @@ struct Builder<'p> {
 
 /// Without `mc`, rows are still regrouped only this many at a time, which bounds the memory that takes.
 const LARGEST_BLOCK: usize = 4096;
+const WHAT: &str = "the kernel's copy of A";
 
 impl Table {
     /// The table of the sums in `sums`: all of them, or a sample of a program that has no temporaries.
@@ -84,14 +86,16 @@ impl Table {
         let (shapes, passes, blocks) = Default::default();
         let table = Self { indices: Vec::new(), values, shapes, passes, blocks, buffer_rows: 0 };
         let mut builder = Builder { program, plan, buffer_row: Vec::new(), first_open_pass: 0, table };
-        builder.table.indices = try_with_capacity("the kernel's copy of A", terms + 2 * sums.len())?;
+        builder.table.indices = try_with_capacity(WHAT, terms + 2 * sums.len())?;
 
         let mc = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
         if program.temporaries() == 0 {
-            sums.clone().step_by(mc).for_each(|first| builder.add_block(first..sums.end.min(first.saturating_add(mc))));
+            sums.clone()
+                .step_by(mc)
+                .try_for_each(|first| builder.add_block(first..sums.end.min(first.saturating_add(mc))))?;
         } else {
             for stage in builder.stages()? {
-                stage.chunks(mc).for_each(|block| builder.add_block(block.iter().copied()));
+                stage.chunks(mc).try_for_each(|block| builder.add_block(block.iter().copied()))?;
             }
         }
         let mut table = builder.table;
@@ -130,8 +134,9 @@ impl Builder<'_> {
     /// Groups the sums so that each group needs only earlier ones, with the rows of C last.
     fn stages(&mut self) -> Result<Vec<Vec<usize>>> {
         let program = self.program;
-        let mut depths = try_filled("the kernel's copy of A", 0, program.len())?;
-        self.buffer_row = try_filled("the kernel's copy of A", 0, program.len())?;
+        ensure_room(WHAT, 64 * program.len())?;
+        let mut depths = vec![0; program.len()];
+        self.buffer_row = vec![0; program.len()];
         self.table.buffer_rows = program.inputs;
         let (mut stages, mut results) = (Vec::<Vec<usize>>::new(), Vec::new());
         for (index, sum) in program.sums().enumerate() {
@@ -154,13 +159,14 @@ impl Builder<'_> {
         &self.program.sum(run.sum as usize).sources[run.first as usize..][..run.len as usize]
     }
 
-    fn runs(&self, sums: impl Iterator<Item = usize>) -> Vec<Run> {
+    fn runs(&self, sums: impl Iterator<Item = usize>) -> Result<Vec<Run>> {
         let kc = if self.plan.kc == 0 { u32::MAX } else { self.plan.kc.min(u32::MAX as usize) as u32 };
         let mut runs = Vec::new();
         for index in sums {
             let sum = self.program.sum(index);
             let mut run = Run { source_block: 0, sum: index as u32, first: 0, len: 0, pattern: 0 };
             let mut block_end = kc;
+            try_reserve(WHAT, &mut runs, 1 + sum.sources.len().min(self.program.values() / kc as usize + 1))?;
             for &source in sum.sources {
                 // A source from an earlier block stays in the current run, which keeps the order of the sum.
                 if source >= block_end {
@@ -175,12 +181,16 @@ impl Builder<'_> {
             }
             runs.extend((!self.program.is_idle(&sum)).then_some(run));
         }
-        runs
+        Ok(runs)
     }
 
-    fn add_block(&mut self, sums: impl Iterator<Item = usize>) {
+    fn add_block(&mut self, sums: impl Iterator<Item = usize>) -> Result<()> {
         let first_pass = self.table.passes.len();
-        let mut runs = self.runs(sums);
+        let mut runs = self.runs(sums)?;
+        try_reserve(WHAT, &mut self.table.blocks, 1)?;
+        try_reserve(WHAT, &mut self.table.passes, runs.len())?;
+        try_reserve(WHAT, &mut self.table.indices, runs.iter().map(|run| run.len as usize + 2).sum())?;
+        ensure_room(WHAT, 160 * runs.len())?;
         // Equal lengths side by side make tiles, and loops whose ends are predictable.
         runs.sort_by_key(|run| (run.source_block, run.first > 0, run.len, run.pattern));
         for runs in runs.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
@@ -197,6 +207,7 @@ impl Builder<'_> {
             self.add_unshared(if self.plan.kernel == Kernel::Dense { &unshared } else { runs });
         }
         self.table.blocks.push(first_pass..self.table.passes.len());
+        Ok(())
     }
 
     fn add_unshared(&mut self, runs: &[Run]) {

@@ -9,8 +9,9 @@ use super::header::{Format, Header};
 use super::lines::Lines;
 use super::numbers::Numbers;
 use super::{Cause, io_error};
-use crate::error::{Result, try_filled, within_limit};
+use crate::error::{Result, within_limit};
 use crate::operator::Operator;
+use crate::room::try_filled;
 use crate::view::MatRef;
 
 /// The memory that a shape may claim with no entries behind it, and what each entry adds to that.

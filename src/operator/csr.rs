@@ -1,7 +1,8 @@
 //! Builds compressed sparse rows from entries in any order.
 
 use super::Operator;
-use crate::error::{Error, Result, try_filled, within_limit};
+use crate::error::{Error, Result, within_limit};
+use crate::room::{try_filled, try_reserve, try_with_capacity};
 use crate::scalar::Precision;
 
 pub(crate) type Csr = sprs::CsMatI<f64, u32>;
@@ -33,19 +34,22 @@ pub(super) fn assemble(
         within_limit("A's number of entries", count, Operator::MAX_ENTRIES)
     })?;
 
-    // `starts[row + 1]` is the row's next free place, so that it ends up as the next row's start.
-    let mut total = 0;
-    for start in &mut starts[1..] {
-        total += std::mem::replace(start, total);
-    }
+    (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
     let (mut columns, mut values) = (try_filled("A", 0u32, count)?, try_filled("A", 0.0, count)?);
-    entries.for_each(|(row, column, value)| {
-        let at = starts[row + 1] as usize;
+    let mut next = try_with_capacity("A", shape.0)?;
+    next.extend_from_slice(&starts[..shape.0]);
+    { entries }.try_for_each(|(row, column, value)| {
+        inside(row, column)?;
+        let at = Some(next[row]).filter(|&at| at < starts[row + 1]).ok_or(Error::UnsteadyEntries)? as usize;
         (columns[at], values[at]) = (column as u32, value);
-        starts[row + 1] += 1;
-    });
+        next[row] += 1;
+        Ok(())
+    })?;
+    if next != starts[1..] {
+        return Err(Error::UnsteadyEntries);
+    }
 
-    sort_and_merge_rows(&mut starts, &mut columns, &mut values);
+    sort_and_merge_rows(&mut starts, &mut columns, &mut values)?;
     if let Some(at) = values.iter().position(|value| !value.is_finite()) {
         let row = starts.partition_point(|&start| start as usize <= at) - 1;
         let (column, value) = (columns[at] as usize, values[at]);
@@ -54,17 +58,19 @@ pub(super) fn assemble(
     Ok(Csr::new(shape, starts, columns, values))
 }
 
-fn sort_and_merge_rows(starts: &mut [u32], columns: &mut Vec<u32>, values: &mut Vec<f64>) {
+fn sort_and_merge_rows(starts: &mut [u32], columns: &mut Vec<u32>, values: &mut Vec<f64>) -> Result<()> {
     let (mut read, mut written) = (0, 0);
     let mut unsorted = Vec::new();
     for end in &mut starts[1..] {
         let row = read..*end as usize;
         if !columns[row.clone()].is_sorted() {
             unsorted.clear();
-            unsorted.extend(row.clone().map(|at| (columns[at], values[at])));
-            unsorted.sort_by_key(|entry| entry.0);
+            try_reserve("A", &mut unsorted, row.len())?;
+            unsorted.extend(row.clone().map(|at| (columns[at], at as u32, values[at])));
+            // A stable sort would allocate.
+            unsorted.sort_unstable_by_key(|entry| (entry.0, entry.1));
             for (at, &entry) in row.clone().zip(&unsorted) {
-                (columns[at], values[at]) = entry;
+                (columns[at], _, values[at]) = entry;
             }
         }
         let first = written;
@@ -80,4 +86,5 @@ fn sort_and_merge_rows(starts: &mut [u32], columns: &mut Vec<u32>, values: &mut 
     }
     columns.truncate(written);
     values.truncate(written);
+    Ok(())
 }

@@ -30,8 +30,13 @@ pub(crate) struct Space<'a> {
 }
 
 impl Space<'_> {
+    fn column_bytes(&self) -> usize {
+        self.operands.computed_as(self.program.precision).bytes()
+    }
+
+    /// Columns in a vector.
     pub(super) fn lanes(&self) -> usize {
-        self.machine.map_or(16, |machine| machine.vector_bytes.into()) / self.program.precision.bytes()
+        self.machine.map_or(16, |machine| machine.vector_bytes.into()) / self.column_bytes()
     }
 
     pub(super) fn registers(&self) -> usize {
@@ -47,8 +52,8 @@ impl Space<'_> {
         (self.program.inputs + self.program.outputs).max(1)
     }
 
-    pub(super) fn is_row_major(&self) -> bool {
-        self.operands.b.steps().1 == 1 && self.operands.c.steps().1 == 1
+    pub(super) fn is_in_place(&self) -> bool {
+        self.operands.are_in_place(self.program.precision)
     }
 
     /// Whether B and C are too large for the first-level cache by their width alone.
@@ -65,19 +70,18 @@ impl Space<'_> {
 
     /// The vectors in a panel whose copy stays in the cache.
     pub(super) fn cached_vectors(&self) -> usize {
-        (CACHED_BYTES / (self.rows() * self.lanes() * self.program.precision.bytes())).clamp(1, 32)
+        (CACHED_BYTES / (self.rows() * self.lanes() * self.column_bytes())).clamp(1, 32)
     }
 
     pub fn portable(&self) -> Plan {
-        Plan { nc: if self.is_row_major() { 256 } else { 32 }, ..Plan::new(Kernel::Portable) }
+        Plan { nc: if self.is_in_place() { 256 } else { 32 }, ..Plan::new(Kernel::Portable) }
     }
 
     fn stores(&self) -> Stores {
-        let vector = self.lanes();
-        let (down, across) = self.operands.c.steps();
-        let is_aligned = across == 1 && (down % vector == 0 || self.operands.c.rows == 1);
-        let is_large = self.operands.c.rows.saturating_mul(self.operands.columns()) * self.program.precision.bytes()
-            >= FENCE_BYTES;
+        let is_aligned =
+            self.is_in_place() && (self.operands.c.steps().0.is_multiple_of(self.lanes()) || self.operands.c.rows == 1);
+        let is_large =
+            self.operands.c.rows.saturating_mul(self.operands.columns()) * self.column_bytes() >= FENCE_BYTES;
         if is_aligned && is_large && self.program.beta == 0.0 { self.stores } else { Stores::Cached }
     }
 
@@ -85,7 +89,7 @@ impl Space<'_> {
         let Operations { products, additions } = self.operations;
         let work = (products + additions + self.rows()) * nr;
         Plan {
-            nc: self.panel(if self.is_row_major() { 32 } else { self.cached_vectors().max(2) }, nr),
+            nc: self.panel(if self.is_in_place() { 32 } else { self.cached_vectors().max(2) }, nr),
             section: if work > 4000 && nr < self.vectors() || work > 20_000 { 1500 / nr } else { 0 },
             mr: ((self.registers() - 4) / nr).saturating_sub(2).clamp(1, 12),
             nr,
@@ -100,7 +104,7 @@ impl Space<'_> {
         let most_rows = self.machine.map_or(1, |machine| plan.most_rows(&machine));
         plan.mr = most_rows.min(if kernel == Kernel::Dense { 12 } else { 8usize.div_ceil(nr).min(4) });
         // Blocks of B pay if a row has several terms in each.
-        let kc = CACHED_BYTES / (nr * self.lanes() * self.program.precision.bytes());
+        let kc = CACHED_BYTES / (nr * self.lanes() * self.column_bytes());
         let blocks = self.program.inputs.div_ceil(kc);
         if blocks > 1
             && self.program.temporaries() == 0
@@ -166,8 +170,8 @@ impl Space<'_> {
 
     /// A twin of the kept plan that prefetches the next call's B and C, if calls may come one panel at a time.
     pub fn streaming(&self, plan: Plan) -> Option<Plan> {
-        let row_bytes = self.operands.columns() * self.program.precision.bytes();
-        let is_one_panel = self.operands.is_fixed && self.is_row_major() && self.operands.columns() <= plan.nc;
+        let row_bytes = self.operands.columns() * self.column_bytes();
+        let is_one_panel = self.operands.is_fixed && self.is_in_place() && self.operands.columns() <= plan.nc;
         let is_worthwhile = (4096..1 << 19).contains(&self.rows().saturating_mul(row_bytes));
         (plan.kernel == Kernel::Sparse && plan.packing == Packing::None && is_one_panel && is_worthwhile)
             .then_some(Plan { prefetch: Prefetch::NextPanel, ..plan })

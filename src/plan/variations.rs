@@ -32,7 +32,7 @@ impl Space<'_> {
 
     fn vary_sparse(&self, plan: Plan, axis: usize) -> Vec<Plan> {
         let work = self.operations.total() + self.rows();
-        let is_free_to_pack = self.is_wide() && self.is_row_major();
+        let is_free_to_pack = self.is_wide() && self.is_in_place();
         match axis {
             0 => [3, 4].into_iter().filter(|&nr| nr <= self.vectors()).map(|nr| self.sparse(nr)).collect(),
             1 => {
@@ -44,8 +44,8 @@ impl Space<'_> {
             2 => [plan.mr.div_ceil(3), (self.registers() * 2 / 3 / plan.nr).max(plan.mr + 1)]
                 .map(|mr| Plan { mr, ..plan })
                 .into(),
-            3 if self.is_wide() || !self.is_row_major() => {
-                let widths = if self.is_row_major() { [8, 16, 128] } else { [1, 2, 8] };
+            3 if self.is_wide() || !self.is_in_place() => {
+                let widths = if self.is_in_place() { [8, 16, 128] } else { [1, 2, 8] };
                 let packed =
                     Plan { packing: Packing::B, nc: self.panel(self.cached_vectors().max(8), plan.nr), ..plan };
                 let plans = widths.map(|vectors| Plan { nc: self.panel(vectors, plan.nr), ..plan });
@@ -77,7 +77,7 @@ impl Space<'_> {
                 let widths: &[usize] = if plan.kernel == Kernel::Dense { &[2, 3, 4, 6] } else { &[2, 4, 12] };
                 widths.iter().map(|&most| self.looped(plan.kernel, self.even_width(most))).collect()
             }
-            1 if is_one_stage && self.is_row_major() && self.vectors() > plan.nr => {
+            1 if is_one_stage && self.is_in_place() && self.vectors() > plan.nr => {
                 vec![Plan { packing: Packing::B, ..plan }]
             }
             2 if plan.kc > 0 => [0, plan.kc * 3 / 2, plan.kc * 4]

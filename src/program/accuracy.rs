@@ -2,11 +2,18 @@
 //!
 //! Both programs are multiplied out in double-double arithmetic. See `docs/accuracy.md` for the rules.
 
+use std::ops::Range;
+
 use super::{Program, Term};
+use crate::error::Result;
+use crate::room::{ensure_room, try_filled, try_reserve, try_with_capacity};
 use crate::scalar::Precision;
 
 /// How far a row's absolute values, and its error in ε, may exceed the row's 1-norm.
 const ROW_LIMIT: f64 = 16.0;
+/// Bounds the check, in weights combined.
+const MOST_WORK: usize = 1 << 24;
+const WHAT: &str = "the accuracy check";
 
 /// L in the entry-by-entry bound (L + K + 2)·ε·|A|·|B|.
 pub(crate) fn amplification_limit(precision: Precision) -> f64 {
@@ -54,46 +61,58 @@ impl Weight {
 
 /// Every sum of a program in terms of the rows of B.
 struct Expansion {
-    sums: Vec<Vec<Weight>>,
-    /// For each row of C, its sum.
-    results: Vec<usize>,
+    weights: Vec<Weight>,
+    /// For each row of C, its weights.
+    rows: Vec<Range<usize>>,
 }
 
 impl Expansion {
-    /// `None` once more than `work` weights have been combined.
-    fn new(program: &Program, mut work: usize) -> Option<Self> {
-        let mut expansion = Self { sums: Vec::with_capacity(program.len()), results: vec![0; program.outputs] };
-        let mut places = vec![usize::MAX; program.inputs];
-        for (index, sum) in program.sums().enumerate() {
-            let mut weights: Vec<Weight> = Vec::new();
+    /// `None` once more than [`MOST_WORK`] weights have been combined.
+    fn new(program: &Program) -> Result<Option<Self>> {
+        let (mut weights, mut rows) =
+            (try_with_capacity(WHAT, program.inputs)?, try_filled(WHAT, 0..0, program.outputs)?);
+        let mut starts = try_with_capacity(WHAT, program.values() + 1)?;
+        weights.extend((0..program.inputs as u32).map(|column| Weight {
+            column,
+            high: 1.0,
+            magnitude: 1.0,
+            ..Weight::default()
+        }));
+        starts.extend(0..=program.inputs);
+        let (mut places, mut work) = (try_filled(WHAT, 0, program.inputs)?, 0);
+        for sum in program.sums() {
+            let first = weights.len();
             for (position, term) in sum.terms().enumerate() {
-                let input = [Weight { column: term.source, high: 1.0, magnitude: 1.0, ..Weight::default() }];
-                let sources = program.producer(term.source).map_or(&input[..], |producer| &expansion.sums[producer]);
-                work = work.checked_sub(sources.len())?;
+                let sources = starts[term.source as usize]..starts[term.source as usize + 1];
+                work += sources.len();
+                if work > MOST_WORK {
+                    return Ok(None);
+                }
+                try_reserve(WHAT, &mut weights, sources.len())?;
                 let is_exact = position == 0 && term.is_unit() && !program.reads_c(&sum);
                 let roundings = (sum.sources.len() - position - usize::from(is_exact)) as f64;
                 let split = halves(term.coefficient);
                 for source in sources {
+                    let source: Weight = weights[source];
                     let place = &mut places[source.column as usize];
-                    if *place == usize::MAX {
+                    if *place < first {
                         *place = weights.len();
                         weights.push(Weight { column: source.column, ..Weight::default() });
                     }
-                    weights[*place].add(source, term.coefficient, split, roundings);
+                    weights[*place].add(&source, term.coefficient, split, roundings);
                 }
             }
-            weights.iter().for_each(|weight| places[weight.column as usize] = usize::MAX);
             if let Some(row) = sum.row {
-                weights.sort_unstable_by_key(|weight| weight.column);
-                expansion.results[row as usize] = index;
+                weights[first..].sort_unstable_by_key(|weight| weight.column);
+                rows[row as usize] = first..weights.len();
             }
-            expansion.sums.push(weights);
+            starts.push(weights.len());
         }
-        Some(expansion)
+        Ok(Some(Self { weights, rows }))
     }
 
     fn row(&self, row: usize) -> &[Weight] {
-        &self.sums[self.results[row]]
+        &self.weights[self.rows[row].clone()]
     }
 }
 
@@ -112,20 +131,22 @@ pub(crate) struct Checker {
     plain: Expansion,
     epsilon: f64,
     entry_limit: f64,
-    work: usize,
 }
 
 impl Checker {
-    /// `None` if multiplying the plain program out takes more than `work` steps.
-    pub fn new(plain: &Program, work: usize) -> Option<Self> {
-        let entry_limit = amplification_limit(plain.precision) + plain.inputs as f64 + 2.0;
-        Some(Self { plain: Expansion::new(plain, work)?, epsilon: plain.precision.epsilon(), entry_limit, work })
+    /// `None` if multiplying the plain program out is too much work.
+    pub fn new(plain: &Program) -> Result<Option<Self>> {
+        let (epsilon, entry_limit) =
+            (plain.precision.epsilon(), amplification_limit(plain.precision) + plain.inputs as f64 + 2.0);
+        Ok(Expansion::new(plain)?.map(|plain| Self { plain, epsilon, entry_limit }))
     }
 
     /// A verdict for each row of C, or `None` past the work limit.
-    pub fn check(&self, program: &Program) -> Option<Vec<Verdict>> {
-        let rewritten = Expansion::new(program, self.work)?;
-        Some((0..program.outputs).map(|row| self.check_row(self.plain.row(row), rewritten.row(row))).collect())
+    pub fn check(&self, program: &Program) -> Result<Option<Vec<Verdict>>> {
+        let Some(rewritten) = Expansion::new(program)? else { return Ok(None) };
+        // For the verdicts, and for the program that is mended after them.
+        ensure_room(WHAT, 64 * self.plain.weights.len() + 256 * program.values() + 64 * program.coefficients().len())?;
+        Ok(Some((0..program.outputs).map(|row| self.check_row(self.plain.row(row), rewritten.row(row))).collect()))
     }
 
     /// Every comparison is written so that a NaN from overflow fails it.

@@ -6,8 +6,9 @@ mod interpret;
 mod scaling;
 mod structure;
 
-use crate::error::{Error, Result, try_with_capacity, within_limit};
+use crate::error::{Error, Result, within_limit};
 use crate::operator::Operator;
+use crate::room::try_with_capacity;
 use crate::scalar::Precision;
 pub(crate) use accuracy::{Checker, Verdict, amplification_limit};
 pub(crate) use cost::ADDITION_COST;

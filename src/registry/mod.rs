@@ -36,21 +36,25 @@ pub fn shutdown() {
 }
 
 /// Counts a fixed-A handle of these m, n and k that has just been created. Fails if `FSSPMDM_VERBOSE` is malformed.
-#[allow(dead_code)]
+
 pub(crate) fn count_create(precision: Precision, sizes: [usize; 3], code_bytes: usize) -> Result<()> {
     obey_verbose()?;
     counters::add(counters::row(Kind::Fixed, precision, SizeClass::of(sizes)), Counts::compilation(code_bytes));
     Ok(())
 }
 
-/// Arranges for the statistics to be printed at exit, if the environment asks for that.
-fn obey_verbose() -> Result<()> {
+/// Has the statistics printed to standard error when the process exits, as `FSSPMDM_VERBOSE=1` does.
+pub fn print_statistics_at_exit() {
     extern "C" fn print() {
         observe::say(format_args!("statistics\n{}", statistics()));
     }
     static ARRANGED: Once = Once::new();
+    ARRANGED.call_once(|| exec::gemm::at_exit(print));
+}
+
+fn obey_verbose() -> Result<()> {
     if settings::read_with("FSSPMDM_VERBOSE", "0 or 1", settings::switch)? == Some(true) {
-        ARRANGED.call_once(|| exec::gemm::at_exit(print));
+        print_statistics_at_exit();
     }
     Ok(())
 }

@@ -35,7 +35,12 @@ impl Question<'_> {
         let ((m, k), operator) = (a.shape(), digest(a, !self.updatable));
         let product = format!("m={m} k={k} operator={operator} type={precision} alpha={alpha} beta={beta}");
 
-        let Operands { b, c, is_fixed } = self.operands;
+        let Operands { b, c, is_fixed, format } = self.operands;
+        let elements = match format.parts {
+            2 => " elements=complex",
+            _ if format.precision != *precision => " elements=f32",
+            _ => "",
+        };
         let layout = match (is_fixed, b.order) {
             (false, _) => "any".into(),
             (true, Order::RowMajor) => format!("rows,{},{}", b.leading, c.leading),
@@ -51,7 +56,7 @@ impl Question<'_> {
             Some((kernel, None)) => format!(" only={kernel}"),
             Some((kernel, Some(nr))) => format!(" only={kernel},{nr}"),
         };
-        let options = format!("n={} layout={layout} summation={summation} stores={stores}{only}", b.columns);
+        let options = format!("n={} layout={layout}{elements} summation={summation} stores={stores}{only}", b.columns);
         let plan = format!("{product} {options} target={target} cpu={}", *CPU);
         (product, plan)
     }

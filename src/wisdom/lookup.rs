@@ -9,6 +9,7 @@ use crate::algebra::{self, Rewritten};
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::program::Program;
+use crate::room::ensure_room;
 use crate::tune::Effort;
 use crate::{observe, settings};
 
@@ -81,17 +82,19 @@ impl<'a> Lookup<'a> {
     }
 
     /// What [`algebra::rewrite`] returns, without the search if its result is known.
-    pub fn rewrite(&self, plain: Program, factor_rows: &[usize]) -> Rewritten {
+    pub fn rewrite(&self, plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
         let known = self.wisdom().entries().sums.get(&self.sums_key).cloned().unwrap_or_default();
         if sums::is_plain(&known) {
-            return Rewritten::unchanged(plain, factor_rows);
+            return Ok(Rewritten::unchanged(plain, factor_rows));
         }
-        sums::read(&known, &plain).unwrap_or_else(|| {
-            let fingerprint = sums::fingerprint(&plain);
-            let found = algebra::rewrite(plain, factor_rows);
-            self.new_sums.replace(sums::write(&found, fingerprint));
-            found
-        })
+        ensure_room("the sums from wisdom", 32 * known.len() + plain.values())?;
+        if let Some(found) = sums::read(&known, &plain) {
+            return Ok(found);
+        }
+        let fingerprint = sums::fingerprint(&plain);
+        let found = algebra::rewrite(plain, factor_rows)?;
+        self.new_sums.replace(sums::write(&found, fingerprint));
+        Ok(found)
     }
 
     /// The plans that were found with at least this effort, the best first.

@@ -15,8 +15,6 @@ use crate::program::{Checker, Program, Structure, Term, Verdict};
 const BUILD: &str = concat!("build=", env!("SOURCE_FINGERPRINT"), " ");
 /// Larger programs would crowd the file, and are searched for each time.
 const MOST_TERMS: usize = 1 << 18;
-/// Bounds the accuracy check, in weights combined.
-const CHECK_WORK: usize = 1 << 24;
 
 /// Tells whether the search has changed a program.
 pub(super) fn fingerprint(program: &Program) -> u64 {
@@ -78,7 +76,7 @@ pub(super) fn read(text: &str, plain: &Program) -> Option<Rewritten> {
 }
 
 fn holds(program: &Program, plain: &Program) -> bool {
-    let verdicts = Checker::new(plain, CHECK_WORK).and_then(|checker| checker.check(program));
+    let verdicts = Checker::new(plain).ok().flatten().and_then(|checker| checker.check(program).ok()?);
     verdicts.is_some_and(|verdicts| verdicts.iter().all(|verdict| matches!(verdict, Verdict::Holds(_))))
 }
 

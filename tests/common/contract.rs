@@ -17,7 +17,7 @@ fn dot(terms: impl Iterator<Item = (f64, f64)>) -> (f64, f64) {
     })
 }
 
-pub struct Contract<'a, T> {
+pub struct Contract<'a, T: Scalar> {
     builder: Builder<'a, T>,
     a: Matrix,
     /// The product of the factors' absolute values.

@@ -12,6 +12,9 @@ pub fn is_verbose() -> bool {
 }
 
 pub fn apply<T: Scalar>(mut builder: Builder<'_, T>) -> Result<Builder<'_, T>> {
+    if is_verbose() {
+        fsspmdm::registry::print_statistics_at_exit();
+    }
     if let Some((kernel, width)) = read("LIBXSMM_FSSPMDM_HINT").map(hinted_kernel).transpose()?.flatten() {
         builder = builder.only(kernel, width);
     }

@@ -171,7 +171,7 @@ unsafe fn copy<T: Scalar, S: Scalar>(from: Strided, to: Strided, (rows, columns)
     // SAFETY: the caller passes two blocks of this shape that do not overlap.
     unsafe {
         if T::PRECISION == S::PRECISION {
-            return pack::copy(from, to, (rows, columns), T::PRECISION);
+            return pack::copy(from, to, (rows, columns), [crate::scalar::Format::of::<T>(); 2]);
         }
         for row in 0..rows {
             let (source, line) = (from.at(row, 0).start.cast::<T>(), to.at(row, 0).start.cast::<S>());

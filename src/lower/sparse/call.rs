@@ -38,17 +38,11 @@ pub(crate) struct Args {
     pub buffer: *mut u8,
 }
 
-/// An open panel has at most `most_columns`.
-pub(super) fn contract(
-    program: &Program,
-    geometry: &Geometry,
-    most_columns: usize,
-    [constants, buffer]: [usize; 2],
-) -> Contract {
+pub(super) fn contract(program: &Program, geometry: &Geometry, [constants, buffer]: [usize; 2]) -> Contract {
     let mut contract = Contract::default();
     let columns = match geometry.columns {
         Columns::Fixed(columns) => Linear::of(columns),
-        Columns::Any => contract.number(0, Some(most_columns)),
+        Columns::UpTo(most) => contract.number(0, Some(most)),
     };
     let matrix = |rows, stride| Region {
         rows,

@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::ir::{Function, Gpr, Inst, Machine};
 use crate::plan::{Plan, is_unrollable};
 use crate::program::Program;
+use crate::room::ensure_room;
 use allocate::{Allocation, allocate};
 pub(crate) use call::{Args, Geometry, Stride};
 use places::{ARGS, B, B_STRIDE, C, C_STRIDE, CARRIED, COUNTER, NEXT_B, NEXT_C, Places};
@@ -53,6 +54,10 @@ pub(crate) fn lower<'a>(
         }
     }
     let (precision, vector_bytes) = (program.precision, plan.vector_bytes(&machine));
+    let strips = strips(geometry.columns, plan.nr, vector_bytes, &machine, precision);
+    let operations =
+        (program.coefficients().len() + program.len()) * strips.iter().map(|strip| strip.spans.len()).sum::<usize>();
+    ensure_room("generating code", 768 * operations + 64 * program.inputs)?;
     let mut selection = select::select(program, &schedule::schedule(program, plan.mr), &machine);
     if plan.fused_additions > 0 {
         selection.fuse_additions(plan.fused_additions, &machine);
@@ -73,7 +78,7 @@ pub(crate) fn lower<'a>(
     let (sections, carried_rows) = sections(&selection, plan.section, per_register as u32);
     // An odd number of rows keeps neighbouring vectors in different cache sets.
     let carried_step = if carried_rows == 0 { 0 } else { (carried_rows as usize | 1) * vector_bytes };
-    let most_columns = if let Columns::Fixed(columns) = geometry.columns { columns } else { plan.nc };
+    let (Columns::Fixed(most_columns) | Columns::UpTo(most_columns)) = geometry.columns;
     let buffer_bytes = carried_step * (most_columns * precision.bytes() / vector_bytes + 2 * plan.nr + 3);
     if buffer_bytes > LARGEST_OFFSET {
         return Err(Error::InvalidPlan("its sections pass too many values on for panels this wide".into()));
@@ -82,7 +87,7 @@ pub(crate) fn lower<'a>(
     let mut driver = Driver {
         out: Emitter::new(arena, machine, precision, 3 * plan.nr * selection.ops.len() + 64),
         places: Places::new(machine, precision, plan, &geometry, replicas, carried_step),
-        strips: strips(geometry.columns, plan.nr, vector_bytes, &machine, precision),
+        strips,
         next_panel: NextPanel::new(program, plan, &geometry),
         frame_bytes: 0,
         reads_args: false,
@@ -92,10 +97,7 @@ pub(crate) fn lower<'a>(
         return Err(Error::InvalidPlan("it would spill more than the stack limit allows; use sections".into()));
     }
     let function = driver.out.finish(driver.frame_bytes as u32);
-    crate::verify::verify(
-        &function,
-        call::contract(program, &geometry, most_columns, [constants.bytes(), buffer_bytes]),
-    )?;
+    crate::verify::verify(&function, call::contract(program, &geometry, [constants.bytes(), buffer_bytes]))?;
     Ok(Lowered { function, constants, buffer_bytes, reads_args: driver.reads_args })
 }
 
@@ -140,7 +142,7 @@ impl Driver<'_, '_> {
             }
             match geometry.columns {
                 Columns::Fixed(columns) => self.fixed_loops(section, columns, done, total),
-                Columns::Any => self.open_loops(section),
+                Columns::UpTo(_) => self.open_loops(section),
             }
             done += section.ops.len();
         }

@@ -1,147 +1,26 @@
-//! The options of create, and the way from an operator to a handle.
+//! The way from an operator and its options to a handle.
 
 use std::marker::PhantomData;
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use super::{Builder, Summation};
 use crate::algebra::{self, Rewritten};
 use crate::error::{Error, Result};
 use crate::exec::{Compiled, Engine, with_default_float_mode};
 use crate::explain::{Explanation, explain};
 use crate::handle::FsSpmdm;
-use crate::layout::Layout;
 use crate::lower::Job;
 use crate::observe::{self, Event};
-use crate::operator::Operator;
-use crate::plan::{Kernel, Plan, Prefetch, Space, Stores};
+use crate::plan::{Kernel, Plan, Prefetch, Space};
 use crate::program::{Operations, Program, Scaling};
-use crate::scalar::Scalar;
+use crate::room::ensure_room;
+use crate::scalar::{Element, Scalar};
 use crate::target::Target;
-use crate::tune::{self, Effort, Report};
-use crate::wisdom::{Lookup, Question, Wisdom};
+use crate::tune::{self, Report};
+use crate::wisdom::{Lookup, Question};
 use crate::{isa, registry, settings};
 
-/// How the sums in A·B are formed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Summation {
-    /// With as few operations as A's structure and the accuracy contract allow.
-    #[default]
-    Fast,
-    /// Each row in column order, with no rewriting.
-    Plain,
-}
-
-impl FromStr for Summation {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "fast" => Ok(Self::Fast),
-            "plain" => Ok(Self::Plain),
-            _ => Err(Error::Setting { name: "the summation", value: text.into(), expected: "fast or plain" }),
-        }
-    }
-}
-
-/// The options for a handle, from [`FsSpmdm::builder`].
-///
-/// ```
-/// use fsspmdm::{Effort, FsSpmdm, Layout, Operator};
-///
-/// let a = Operator::from_entries((1, 1), [(0, 0, 3.0)])?;
-/// let op = FsSpmdm::<f32>::builder(&a, Layout::packed(2)).alpha(2.0).beta(1.0).effort(Effort::Estimate).create()?;
-/// let mut c = [1.0, 1.0];
-/// op.execute(&[1.0, 2.0], &mut c)?;
-/// assert_eq!(c, [7.0, 13.0]);
-/// # Ok::<(), fsspmdm::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[must_use = "a builder does nothing until `create` is called"]
-pub struct Builder<'a, T> {
-    a: &'a Operator,
-    layout: Layout,
-    alpha: T,
-    beta: T,
-    effort: Effort,
-    summation: Option<Summation>,
-    stores: Stores,
-    target: Option<Target>,
-    only: Option<(Kernel, Option<usize>)>,
-    plan: Option<Plan>,
-    updatable: bool,
-    wisdom: Option<&'a Wisdom>,
-}
-
-impl<'a, T: Scalar> Builder<'a, T> {
-    pub(crate) fn new(a: &'a Operator, layout: Layout) -> Self {
-        Self {
-            a,
-            layout,
-            alpha: T::from_f64(1.0),
-            beta: T::default(),
-            effort: Effort::default(),
-            summation: None,
-            stores: Stores::Cached,
-            target: None,
-            only: None,
-            plan: None,
-            updatable: false,
-            wisdom: None,
-        }
-    }
-
-    /// Scales A·B. The default is 1; with 0, B is never read.
-    pub fn alpha(self, alpha: T) -> Self {
-        Self { alpha, ..self }
-    }
-
-    /// Scales what C holds. With the default, 0, C is never read.
-    pub fn beta(self, beta: T) -> Self {
-        Self { beta, ..self }
-    }
-
-    /// How hard to look for the fastest plan.
-    pub fn effort(self, effort: Effort) -> Self {
-        Self { effort, ..self }
-    }
-
-    /// How sums are formed. The default is `FSSPMDM_SUMMATION`, or else [`Summation::Fast`].
-    pub fn summation(self, summation: Summation) -> Self {
-        Self { summation: Some(summation), ..self }
-    }
-
-    /// With [`Stores::NonTemporal`], says that C will not be read soon and may be written past the cache.
-    pub fn stores(self, stores: Stores) -> Self {
-        Self { stores, ..self }
-    }
-
-    /// The instruction set to use. The default is `FSSPMDM_TARGET`, or else the best that this machine has.
-    pub fn target(self, target: Target) -> Self {
-        Self { target: Some(target), ..self }
-    }
-
-    /// Considers only one kind of kernel, and only `nr` vectors at a time if that is given.
-    /// Where A is too large for a sparse kernel, or no code can be generated, another kind is kept all the same.
-    pub fn only(self, kernel: Kernel, nr: Option<usize>) -> Self {
-        Self { only: Some((kernel, nr)), ..self }
-    }
-
-    /// Compiles this plan and times nothing. A plan that cannot run this product makes create fail.
-    pub fn plan(self, plan: Plan) -> Self {
-        Self { plan: Some(plan), ..self }
-    }
-
-    /// Allows [`FsSpmdm::update`]. Summation is then plain, and stored zeros are part of A's structure.
-    pub fn updatable(self) -> Self {
-        Self { updatable: true, ..self }
-    }
-
-    /// Takes the plan from `wisdom` if it has one that was found with at least this effort, and otherwise records
-    /// there what timing chooses. The default is the file `FSSPMDM_WISDOM`, or else none.
-    pub fn wisdom(self, wisdom: &'a Wisdom) -> Self {
-        Self { wisdom: Some(wisdom), ..self }
-    }
-
+impl<'a, T: Element> Builder<'a, T> {
     /// Builds the handle.
     #[track_caller]
     pub fn create(&self) -> Result<FsSpmdm<T>> {
@@ -150,7 +29,8 @@ impl<'a, T: Scalar> Builder<'a, T> {
             return Err(Error::UnsupportedTarget(target));
         }
         let ((m, k), n) = (self.a.shape(), self.layout.resolve::<T>(self.a.shape())?.columns());
-        observe::event(Event::Create, &format_args!("fsspmdm {} {target} m={m} n={n} k={k}", T::PRECISION))?;
+        observe::event(Event::Create, &format_args!("fsspmdm {} {target} m={m} n={n} k={k}", T::Real::PRECISION))?;
+        ensure_room("a handle", 0)?;
         let prefetch = self.plan.map_or_else(settings::prefetch, |plan| Ok(Some(plan.prefetch)))?;
         let started = Instant::now();
         let lookup = self.lookup(target)?;
@@ -169,7 +49,7 @@ impl<'a, T: Scalar> Builder<'a, T> {
             report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
             let code_bytes = streaming.iter().chain([&kernel]).map(Compiled::code_bytes).sum();
             let engine = Engine::new(job, kernel, streaming)?;
-            registry::count_create(T::PRECISION, [m, n, k], code_bytes)?;
+            registry::count_create(T::Real::PRECISION, [m, n, k], code_bytes)?;
             report.create_time = started.elapsed();
             let pattern = self.updatable.then_some((self.a.clone(), self.scaling()?));
             Ok(FsSpmdm { engine, report, pattern, element: PhantomData })
@@ -227,7 +107,7 @@ impl<'a, T: Scalar> Builder<'a, T> {
     }
 
     fn scaling(&self) -> Result<Scaling> {
-        Scaling::new(T::PRECISION, self.alpha.into(), self.beta.into())
+        Scaling::new(self.accumulation, self.alpha.into(), self.beta.into())
     }
 
     fn chosen_target(&self) -> Result<Target> {
@@ -235,7 +115,7 @@ impl<'a, T: Scalar> Builder<'a, T> {
     }
 
     /// The program, and the operations of the plain one.
-    pub(crate) fn program(&self) -> Result<(Rewritten, Operations)> {
+    pub(super) fn program(&self) -> Result<(Rewritten, Operations)> {
         self.program_from(None)
     }
 
@@ -246,8 +126,8 @@ impl<'a, T: Scalar> Builder<'a, T> {
         let factor_rows: Vec<_> = self.a.factors().map(|factor| factor.rows()).collect();
         let rewritten = match lookup {
             _ if is_plain => Rewritten::unchanged(plain, &factor_rows),
-            Some(lookup) => lookup.rewrite(plain, &factor_rows),
-            None => algebra::rewrite(plain, &factor_rows),
+            Some(lookup) => lookup.rewrite(plain, &factor_rows)?,
+            None => algebra::rewrite(plain, &factor_rows)?,
         };
         Ok((rewritten, operations))
     }
@@ -266,12 +146,15 @@ impl<'a, T: Scalar> Builder<'a, T> {
         with_default_float_mode(|| {
             let (Rewritten { program, structure, error_bound }, plain_operations) = self.program_from(lookup)?;
             let (program, operations, machine) = (&program, program.operations(), isa::machine(target));
+            // Wider sums leave little more than the last rounding.
+            let narrowing = program.precision.epsilon() / T::Real::PRECISION.epsilon();
+            let error_bound = if narrowing < 1.0 { 0.5 + narrowing * error_bound } else { error_bound };
             let space = Space { program, operations, operands, machine, stores: self.stores, only: self.only };
             let report = Report {
                 shape: self.a.shape(),
                 entries: self.a.stored_entries(),
                 n: operands.columns(),
-                precision: T::PRECISION,
+                precision: T::Real::PRECISION,
                 target,
                 plain_operations,
                 operations,

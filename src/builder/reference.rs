@@ -1,6 +1,6 @@
 //! The product by the reference interpreter, for tests and fuzzers.
 
-use crate::builder::Builder;
+use super::Builder;
 use crate::error::{Error, Result};
 use crate::exec::{has_fma, with_default_float_mode};
 use crate::program::interpret;

@@ -1,0 +1,157 @@
+//! The options of create.
+
+mod create;
+mod reference;
+
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+use crate::operator::Operator;
+use crate::plan::{Kernel, Plan, Stores};
+use crate::scalar::{Element, Precision, Scalar};
+use crate::target::Target;
+use crate::tune::Effort;
+use crate::wisdom::Wisdom;
+
+/// How the sums in A·B are formed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Summation {
+    /// With as few operations as A's structure and the accuracy contract allow.
+    #[default]
+    Fast,
+    /// Each row in column order, with no rewriting.
+    Plain,
+}
+
+impl FromStr for Summation {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "fast" => Ok(Self::Fast),
+            "plain" => Ok(Self::Plain),
+            _ => Err(Error::Setting { name: "the summation", value: text.into(), expected: "fast or plain" }),
+        }
+    }
+}
+
+/// The options for a handle, from [`FsSpmdm::builder`](crate::FsSpmdm::builder).
+///
+/// ```
+/// use fsspmdm::{Effort, FsSpmdm, Layout, Operator};
+///
+/// let a = Operator::from_entries((1, 1), [(0, 0, 3.0)])?;
+/// let op = FsSpmdm::<f32>::builder(&a, Layout::packed(2)).alpha(2.0).beta(1.0).effort(Effort::Estimate).create()?;
+/// let mut c = [1.0, 1.0];
+/// op.execute(&[1.0, 2.0], &mut c)?;
+/// assert_eq!(c, [7.0, 13.0]);
+/// # Ok::<(), fsspmdm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a builder does nothing until `create` is called"]
+pub struct Builder<'a, T: Element> {
+    a: &'a Operator,
+    layout: Layout,
+    alpha: T::Real,
+    beta: T::Real,
+    accumulation: Precision,
+    effort: Effort,
+    summation: Option<Summation>,
+    stores: Stores,
+    target: Option<Target>,
+    only: Option<(Kernel, Option<usize>)>,
+    plan: Option<Plan>,
+    updatable: bool,
+    wisdom: Option<&'a Wisdom>,
+}
+
+impl<'a, T: Element> Builder<'a, T> {
+    pub(crate) fn new(a: &'a Operator, layout: Layout) -> Self {
+        Self {
+            a,
+            layout,
+            alpha: T::Real::from_f64(1.0),
+            beta: T::Real::default(),
+            accumulation: T::Real::PRECISION,
+            effort: Effort::default(),
+            summation: None,
+            stores: Stores::Cached,
+            target: None,
+            only: None,
+            plan: None,
+            updatable: false,
+            wisdom: None,
+        }
+    }
+
+    /// Scales A·B. The default is 1; with 0, B is never read.
+    pub fn alpha(self, alpha: T::Real) -> Self {
+        Self { alpha, ..self }
+    }
+
+    /// Scales what C holds. With the default, 0, C is never read.
+    pub fn beta(self, beta: T::Real) -> Self {
+        Self { beta, ..self }
+    }
+
+    /// How hard to look for the fastest plan.
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// How sums are formed. The default is `FSSPMDM_SUMMATION`, or else [`Summation::Fast`].
+    pub fn summation(self, summation: Summation) -> Self {
+        Self { summation: Some(summation), ..self }
+    }
+
+    /// With [`Stores::NonTemporal`], says that C will not be read soon and may be written past the cache.
+    pub fn stores(self, stores: Stores) -> Self {
+        Self { stores, ..self }
+    }
+
+    /// The instruction set to use. The default is `FSSPMDM_TARGET`, or else the best that this machine has.
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// Considers only one kind of kernel, and only `nr` vectors at a time if that is given.
+    /// Where A is too large for a sparse kernel, or no code can be generated, another kind is kept all the same.
+    pub fn only(self, kernel: Kernel, nr: Option<usize>) -> Self {
+        Self { only: Some((kernel, nr)), ..self }
+    }
+
+    /// Compiles this plan and times nothing. A plan that cannot run this product makes create fail.
+    pub fn plan(self, plan: Plan) -> Self {
+        Self { plan: Some(plan), ..self }
+    }
+
+    /// Allows [`FsSpmdm::update`](crate::FsSpmdm::update). Summation is then plain, and stored zeros are part of A's structure.
+    pub fn updatable(self) -> Self {
+        Self { updatable: true, ..self }
+    }
+
+    /// Takes the plan from `wisdom` if it has one that was found with at least this effort, and otherwise records
+    /// there what timing chooses. The default is the file `FSSPMDM_WISDOM`, or else none.
+    pub fn wisdom(self, wisdom: &'a Wisdom) -> Self {
+        Self { wisdom: Some(wisdom), ..self }
+    }
+}
+
+impl Builder<'_, f32> {
+    /// With [`Precision::F64`], B and C stay f32 in memory, but A and all sums are f64, and C is rounded once.
+    ///
+    /// ```
+    /// use fsspmdm::{FsSpmdm, Layout, Operator, Precision};
+    ///
+    /// let a = Operator::from_entries((1, 3), [(0, 0, 1.0), (0, 1, 1.0), (0, 2, -1.0)])?;
+    /// let op = FsSpmdm::<f32>::builder(&a, Layout::packed(1)).accumulation(Precision::F64).create()?;
+    /// let mut c = [0.0];
+    /// op.execute(&[1e9, 1.0, 1e9], &mut c)?;
+    /// assert_eq!(c, [1.0]);
+    /// # Ok::<(), fsspmdm::Error>(())
+    /// ```
+    pub fn accumulation(self, accumulation: Precision) -> Self {
+        Self { accumulation, ..self }
+    }
+}

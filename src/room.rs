@@ -1,0 +1,33 @@
+//! Memory whose size follows the user's input. Rust aborts when an ordinary allocation is refused, so these ask first.
+
+use crate::error::{Error, Result};
+
+/// An empty vector with room for `capacity` items, for sizes that follow the user's input.
+pub(crate) fn try_with_capacity<T>(what: &'static str, capacity: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    let bytes = capacity.saturating_mul(size_of::<T>());
+    items.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
+    Ok(items)
+}
+
+/// `vec![value; len]` that reports refused memory.
+pub(crate) fn try_filled<T: Clone>(what: &'static str, value: T, len: usize) -> Result<Vec<T>> {
+    let mut items = try_with_capacity(what, len)?;
+    items.resize(len, value);
+    Ok(items)
+}
+
+/// Room for `more` items at the end, growing as `push` does.
+#[inline]
+pub(crate) fn try_reserve<T>(what: &'static str, items: &mut Vec<T>, more: usize) -> Result<()> {
+    let bytes = (items.len() + more).saturating_mul(size_of::<T>());
+    items.try_reserve(more).map_err(|_| Error::OutOfMemory { what, bytes })
+}
+
+/// For work that makes many small allocations: checks that the system would grant all of them, without touching any.
+pub(crate) fn ensure_room(what: &'static str, bytes: usize) -> Result<()> {
+    // An allocator asks the system for more than it is asked for, up to a mebibyte at a time.
+    let bytes = bytes.saturating_add(2 << 20);
+    let mapping = memmap2::MmapOptions::new().len(bytes).no_reserve_swap().map_anon();
+    mapping.map(drop).map_err(|_| Error::OutOfMemory { what, bytes })
+}

@@ -1,0 +1,223 @@
+//! Handles in the processes that solvers really are: long-lived, threaded, forked, trapping and restricted.
+//!
+//! Each test that changes its process runs again in a child of its own.
+
+#![cfg(target_os = "linux")]
+
+mod child;
+mod common;
+
+use common::matrices::Matrix;
+use fastrand::Rng;
+use fsspmdm::{Builder, Effort, Error, FsSpmdm, Kernel, Layout, Operator, Plan, Target};
+
+const N: usize = 21;
+
+/// Runs `work` in a fresh process, as the only test there.
+fn alone(work: impl FnOnce()) {
+    if child::role().is_some() { work() } else { drop(child::run(&mut child::command("alone"))) }
+}
+
+fn structured() -> Operator {
+    let rng = &mut Rng::with_seed(1);
+    Matrix::triangular(rng, 3, 4).kronecker(&Matrix::mirrored(rng, 4, 3)).operator()
+}
+
+/// Whether a handle from these options agrees with the interpreter.
+fn is_right(builder: &Builder<'_, f64>, op: &FsSpmdm<f64>) -> bool {
+    let (m, k) = op.report().shape;
+    let b = Matrix::random(&mut Rng::with_seed(2), k, N, 1.0).values;
+    let (mut found, mut expected) = (vec![0.0; m * N], vec![0.0; m * N]);
+    op.execute(&b, &mut found).unwrap();
+    builder.interpret(N, &b, &mut expected).unwrap();
+    found == expected
+}
+
+/// Bytes of address space, and of resident memory.
+fn memory() -> [usize; 2] {
+    let text = std::fs::read_to_string("/proc/self/statm").unwrap();
+    // SAFETY: a query with no side effects.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let mut fields = text.split(' ').map(|pages| pages.parse::<usize>().unwrap() * page);
+    [(); 2].map(|()| fields.next().unwrap())
+}
+
+#[test]
+fn a_hundred_thousand_cycles_leak_nothing() {
+    alone(|| {
+        let a = Operator::from_entries((2, 2), [(0, 0, 2.0), (1, 1, 3.0)]).unwrap();
+        let cycles = |count: usize| {
+            for cycle in 0..count {
+                let effort = if cycle % 100 == 0 { Effort::Measure } else { Effort::Estimate };
+                FsSpmdm::<f64>::builder(&a, Layout::packed(4)).effort(effort).create().unwrap().destroy();
+            }
+            memory()
+        };
+        let (before, after) = (cycles(1000), cycles(100_000));
+        assert!(after[0] < before[0] + (1 << 20) && after[1] < before[1] + (1 << 20), "{before:?} {after:?}");
+    });
+}
+
+/// That is more than the mappings that Linux allows a process by default.
+#[test]
+fn a_hundred_thousand_handles_live_at_once() {
+    alone(|| {
+        let create = |value: u32| {
+            let a = Operator::from_entries((1, 1), [(0, 0, f64::from(value))]).unwrap();
+            FsSpmdm::<f64>::builder(&a, Layout::packed(1)).effort(Effort::Estimate).create().unwrap()
+        };
+        let mut handles: Vec<_> = (0..100_000).map(|value| (value, create(value))).collect();
+        // Holes keep neighbouring mappings from merging.
+        handles.retain(|handle| handle.0 % 2 == 0);
+        handles.extend((100_000..150_000).map(|value| (value, create(value))));
+        for (value, op) in &handles {
+            let mut c = [0.0];
+            op.execute(&[2.0], &mut c).unwrap();
+            assert_eq!((c[0], op.report().target), (2.0 * f64::from(*value), Target::detect()));
+        }
+    });
+}
+
+#[test]
+fn many_threads_with_small_stacks() {
+    let (a, large) = (structured(), Matrix::mirrored(&mut Rng::with_seed(3), 150, 160).operator());
+    let shared_options = FsSpmdm::builder(&a, Layout::packed(N));
+    let shared = shared_options.create().unwrap();
+    std::thread::scope(|scope| {
+        for a in [&a, &large].repeat(4) {
+            let work = || {
+                let options = FsSpmdm::builder(a, Layout::packed(N));
+                assert!(is_right(&options, &options.create().unwrap()) && is_right(&shared_options, &shared));
+            };
+            std::thread::Builder::new().stack_size(128 << 10).spawn_scoped(scope, work).unwrap();
+        }
+    });
+}
+
+#[test]
+fn execute_after_fork() {
+    alone(|| {
+        let a = structured();
+        let options = FsSpmdm::builder(&a, Layout::packed(N));
+        let (op, mut status) = (options.create().unwrap(), -1);
+        assert_eq!(std::fs::read_dir("/proc/self/task").unwrap().count(), 2, "only the test harness has threads");
+        // SAFETY: the other thread only waits for this one, and the child leaves without unwinding.
+        unsafe {
+            match libc::fork() {
+                0 => {
+                    libc::_exit(i32::from(!(is_right(&options, &op) && is_right(&options, &options.create().unwrap()))))
+                }
+                child => assert_eq!(libc::waitpid(child, &mut status, 0), child),
+            }
+        }
+        assert_eq!(status, 0);
+    });
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_caller_who_traps_exceptions_and_flushes_denormals() {
+    /// Invalid operations, division by zero and overflow trap; denormals are zero.
+    const STRICT: u32 = 0x1F80 & !0x0680 | 0x8040;
+    fn swap_mode(new: u32) -> u32 {
+        let mut old = 0u32;
+        // SAFETY: the pointers are to locals, and the modes are valid.
+        unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new) };
+        old
+    }
+
+    alone(|| {
+        let extreme = Matrix::mirrored(&mut Rng::with_seed(4), 8, 8)
+            .map(|value| value.signum() * 1e300f64.powf(2.0 * value.abs() - 1.2));
+        let tiny = Operator::from_entries((1, 2), [(0, 0, 1e-310), (0, 1, 1.0)]).unwrap();
+        for (a, layout) in
+            [structured(), extreme.operator(), tiny].iter().flat_map(|a| [(a, Layout::packed(N)), (a, Layout::any(N))])
+        {
+            let (b, mut c) = (vec![1.0; a.shape().1 * N], vec![1.0; a.shape().0 * N]);
+            let options = FsSpmdm::<f64>::builder(a, layout).beta(0.5);
+            let usual = swap_mode(STRICT);
+            let op = options.create().unwrap();
+            op.execute(&b, &mut c).unwrap();
+            assert_eq!(swap_mode(usual) & !0x3F, STRICT);
+            assert!(is_right(&options, &op));
+        }
+    });
+}
+
+#[test]
+fn without_executable_memory_the_portable_path_runs() {
+    alone(|| {
+        refuse_executable_memory();
+        let a = structured();
+        let options = FsSpmdm::builder(&a, Layout::packed(N));
+        let op = options.create().unwrap();
+        assert!(is_right(&options, &op) && op.report().target == Target::Portable);
+        if Target::detect() != Target::Portable {
+            assert!(op.report().to_string().contains("executable memory was refused"), "{}", op.report());
+            assert!(matches!(options.plan(Plan::new(Kernel::Sparse)).create(), Err(Error::ExecutableMemory(_))));
+        }
+    });
+}
+
+/// Makes this thread's `mprotect` fail for executable pages, as SELinux and systemd can.
+fn refuse_executable_memory() {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
+    let step = |code: u32, k: u32, skip_if_false| libc::sock_filter { code: code as u16, jt: 0, jf: skip_if_false, k };
+    let mut filter = [
+        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        step(BPF_JMP | BPF_JEQ, libc::SYS_mprotect as u32, 3),
+        step(BPF_LD | BPF_W | BPF_ABS, std::mem::offset_of!(libc::seccomp_data, args) as u32 + 16, 0),
+        step(BPF_JMP | BPF_JSET, libc::PROT_EXEC as u32, 1),
+        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0),
+        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // SAFETY: the kernel copies the filter, which only narrows what this process may do.
+    unsafe {
+        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize), 0);
+        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as usize, &raw const program), 0);
+    }
+}
+
+#[test]
+fn under_a_memory_cap_create_works_or_says_why_not() {
+    fn cap(bytes: u64) {
+        // SAFETY: the limit is a local, and only the soft limit of this process changes.
+        assert_eq!(
+            unsafe {
+                libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY })
+            },
+            0
+        );
+    }
+    fn data_bytes() -> u64 {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        1024 * status.split("VmData:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap()
+    }
+
+    alone(|| {
+        let rng = &mut Rng::with_seed(5);
+        let banded = (0..900_000).map(|at| (at / 3, (at / 3 + at % 3) % 300_000, 0.5));
+        let long_row = (0..400_000).rev().map(|column| (0, column, 0.5));
+        let operators = [
+            structured(),
+            Matrix::mirrored(rng, 120, 120).operator(),
+            Matrix::mirrored(rng, 500, 500).operator(),
+            Operator::from_entries((300_000, 300_000), banded).unwrap(),
+        ];
+        let mut outcomes = [0; 2];
+        for spare in (0..22).map(|step| (1.45f64.powi(step) * 1e5) as u64) {
+            for a in operators.iter().map(Some).chain([None]) {
+                cap(data_bytes() + spare);
+                let outcome = match a {
+                    Some(a) => FsSpmdm::<f64>::create(a, Layout::packed(N)).map(drop),
+                    None => Operator::from_entries((1, 400_000), long_row.clone()).map(drop),
+                };
+                cap(libc::RLIM_INFINITY);
+                assert!(matches!(outcome, Ok(()) | Err(Error::OutOfMemory { .. })), "{outcome:?}");
+                outcomes[usize::from(outcome.is_ok())] += 1;
+            }
+        }
+        assert!(outcomes[0] > 0 && outcomes[1] > 0, "{outcomes:?}");
+    });
+}
