@@ -193,14 +193,36 @@ fn child() {
     }
 }
 
+/// Runs an ignored test in a process of its own, and returns its standard output and error.
+fn run_child(test: &str, settings: &[(&str, &str)]) -> [String; 2] {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.args(["--ignored", "--exact", test, "--nocapture"]).envs(settings.to_vec()).output().unwrap();
+    let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success() && texts[0].contains("1 passed"), "{texts:?}");
+    texts
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "runs in the child process of `the_portable_path_runs_where_executable_memory_is_refused`"]
+fn hardened_child() {
+    let (refuse, unused) = (libc::c_ulong::from(libc::PR_MDWE_REFUSE_EXEC_GAIN), 0 as libc::c_ulong);
+    // SAFETY: this only forbids the process to make more of its own memory executable. It needs Linux 6.3.
+    if unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, unused, unused, unused) } == 0 {
+        assert_eq!((dot(33).target(), dot(33).code_bytes()), (Target::Portable, 0));
+    }
+    assert_works(&dot(33));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_portable_path_runs_where_executable_memory_is_refused() {
+    run_child("hardened_child", &[]);
+}
+
 #[test]
 fn settings_are_obeyed_or_reported() {
-    let run = |name: &str, value: &str| {
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        let output = child.args(["--ignored", "--exact", "child", "--nocapture"]).env(name, value).output().unwrap();
-        assert!(output.status.success());
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap())
-    };
+    let run = |name, value| run_child("child", &[(name, value)]);
     let [_, table] = run("FSSPMDM_VERBOSE", "1");
     let words: Vec<_> = table.split_whitespace().collect();
     assert!(words.join(" ").contains("gemm f64 <= 13^3 3 1 2 "), "{table}");

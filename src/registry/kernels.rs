@@ -12,6 +12,7 @@ use super::counters::{self, Hits};
 use super::{Counts, Kind, SizeClass, lock, obey_verbose};
 use crate::error::Result;
 use crate::exec::gemm::Kernel;
+use crate::exec::with_default_float_mode;
 use crate::gemm::{Descriptor, Problem};
 use crate::observe::{self, Event};
 use crate::scalar::Scalar;
@@ -95,7 +96,7 @@ fn find_or_compile(problem: Problem, row: usize) -> Result<Kernel> {
         counters::add(row, Counts::hits(1));
         return Ok(kernel.clone());
     }
-    let kernel = slot.insert(Kernel::compile(problem)?);
+    let kernel = slot.insert(with_default_float_mode(|| Kernel::compile(problem))?);
     counters::add(row, Counts::compilation(kernel.code_bytes()));
     Ok(kernel.clone())
 }

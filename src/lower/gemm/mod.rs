@@ -4,6 +4,8 @@ mod nest;
 mod row;
 mod tiling;
 
+use std::ops::Range;
+
 use super::{Emitter, Strip};
 use crate::ir::{Address, BinaryOp, Inst, Operand, Span, Vreg};
 pub(crate) use nest::{Args, Nest, Products, Update};
@@ -73,18 +75,26 @@ impl<R: Row + ?Sized> Tile<'_, R> {
     }
 
     /// Adds a column of A times the row of B at `b` to the whole tile. The column's entries are `a_step` bytes apart.
-    /// Uses one spare register for each vector, and one more.
+    /// Uses one spare register for each vector, or failing that for each row, and one more.
     pub fn update_all(&self, out: &mut Emitter<'_>, a: Address, a_step: i32, b: Address) {
+        self.update_rows(out, 0..self.rows, a, a_step, b);
+    }
+
+    /// As [`update_all`](Self::update_all), for some of the rows.
+    fn update_rows(&self, out: &mut Emitter<'_>, rows: Range<usize>, a: Address, a_step: i32, b: Address) {
         let width = self.strip.width();
+        if self.spare(width).0 >= out.machine.registers {
+            return self.update_by_vector(out, rows, a, a_step, b);
+        }
         for (vector, part) in self.strip.parts().enumerate() {
             part.load(out, self.spare(vector), b);
         }
         let lanes = usize::from(out.machine.vector_bytes) / out.precision.bytes();
         let by_lane = out.machine.lane_operands && a_step as usize == out.precision.bytes();
         let factor = self.spare(width);
-        for row in 0..self.rows {
+        for row in rows.clone() {
             let entry = shifted(a, row as i32 * a_step);
-            let operand = if by_lane && row / lanes < self.rows / lanes {
+            let operand = if by_lane && rows.start == 0 && row / lanes < rows.end / lanes {
                 if row % lanes == 0 {
                     let span = Span { bytes: out.machine.vector_bytes, masked: false };
                     out.push(Inst::Load { span, dst: factor, src: entry });
@@ -102,6 +112,21 @@ impl<R: Row + ?Sized> Tile<'_, R> {
             };
             for (vector, part) in self.strip.parts().enumerate() {
                 Self::accumulate(out, part.span, self.sum(row, vector), self.spare(vector), operand);
+            }
+        }
+    }
+
+    /// As [`update_rows`](Self::update_rows), with the column of A held in registers while the row of B passes by.
+    fn update_by_vector(&self, out: &mut Emitter<'_>, rows: Range<usize>, a: Address, a_step: i32, b: Address) {
+        for row in rows.clone() {
+            let src = shifted(a, row as i32 * a_step);
+            out.push(Inst::Broadcast { span: self.widest(), dst: self.spare(row), src });
+        }
+        let loaded = self.spare(self.rows);
+        for (vector, part) in self.strip.parts().enumerate() {
+            part.load(out, loaded, b);
+            for row in rows.clone() {
+                Self::accumulate(out, part.span, self.sum(row, vector), self.spare(row), Operand::Reg(loaded));
             }
         }
     }

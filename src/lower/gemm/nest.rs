@@ -1,11 +1,12 @@
 //! A whole small product as one function: loops over tiles, over products and over k, with every size fixed.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use bumpalo::Bump;
 
 use super::row::Vector;
-use super::tiling::{Band, bands};
+use super::tiling::{Band, LEADING_STEPS, Model, leading_rows};
 use super::{Start, Tile, shifted};
 use crate::ir::{Address, Function, Gpr, Hint, Inst, Machine};
 use crate::lower::Emitter;
@@ -76,6 +77,8 @@ const ROWS_AHEAD: i32 = 4;
 /// The most steps of k that run without a loop, and the steps in one turn of a loop.
 const UNLOOPED_STEPS: usize = 8;
 const LOOPED_STEPS: usize = 4;
+/// The steps that a tile is expected to take, at least, in a sum of many products.
+const MANY_STEPS: usize = 64;
 
 impl Nest {
     /// Leaves room in a 32-bit offset for steps past either end.
@@ -89,7 +92,8 @@ impl Nest {
             let offset = offset_of!(Args, steps) + usize::from(argument) * size_of::<usize>();
             out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
         }
-        let bands = bands(self.m, self.n * self.precision.bytes(), &machine);
+        let steps = if products == Products::One { self.k } else { self.k.max(MANY_STEPS) };
+        let bands = Model::new(machine, steps, self.k, self.down[B]).bands(self.m, self.n * self.precision.bytes());
         if bands.iter().flat_map(|band| &band.vectors).any(|vector| vector.span.masked) {
             let lanes = usize::from(machine.vector_bytes) / self.precision.bytes();
             out.push(Inst::Set { dst: DEPTH, value: (self.n % lanes) as i64 });
@@ -191,10 +195,24 @@ impl Writer<'_, '_> {
 
     /// Adds one product to the tile.
     fn product(&mut self, tile: &Tile<'_, [Vector]>, row_bytes: usize) {
-        let k = self.nest.k;
-        let unrolled = if k <= UNLOOPED_STEPS { k } else { LOOPED_STEPS };
-        self.repeat(DEPTH, k / unrolled, [0; 3], |this| this.steps(tile, row_bytes, unrolled));
-        self.steps(tile, row_bytes, k % unrolled);
+        let (k, all) = (self.nest.k, 0..tile.rows);
+        let mut left = k;
+        if self.products == Products::One
+            && let Some(first) = leading_rows(tile.rows, tile.strip.len(), &self.out.machine)
+        {
+            let count = k.min(LEADING_STEPS);
+            self.steps(tile, 0..first, row_bytes, count);
+            self.advance(self.step(), -(count as isize));
+            self.steps(tile, first..tile.rows, row_bytes, count);
+            left -= count;
+        }
+        if left > UNLOOPED_STEPS {
+            self.repeat(DEPTH, left / LOOPED_STEPS, [0; 3], |this| {
+                this.steps(tile, all.clone(), row_bytes, LOOPED_STEPS)
+            });
+            left %= LOOPED_STEPS;
+        }
+        self.steps(tile, all, row_bytes, left);
         self.advance(self.step(), -(k as isize));
     }
 
@@ -202,16 +220,16 @@ impl Writer<'_, '_> {
         [self.nest.a_across, self.nest.down[B], 0]
     }
 
-    fn steps(&mut self, tile: &Tile<'_, [Vector]>, row_bytes: usize, count: usize) {
+    fn steps(&mut self, tile: &Tile<'_, [Vector]>, rows: Range<usize>, row_bytes: usize, count: usize) {
         let [a_down, b_down, _] = self.nest.down.map(|bytes| bytes as i32);
         let is_next = self.nest.prefetch == Prefetch::NextPanel;
         for step in 0..count {
             self.prefetch(B, if is_next { 0 } else { ROWS_AHEAD * b_down }, row_bytes);
             if is_next {
                 // Each step takes its share of the rows.
-                (step..tile.rows).step_by(count).for_each(|row| self.prefetch(A, row as i32 * a_down, 1));
+                rows.clone().skip(step).step_by(count).for_each(|row| self.prefetch(A, row as i32 * a_down, 1));
             }
-            tile.update_all(&mut self.out, self.at[A], a_down, self.at[B]);
+            tile.update_rows(&mut self.out, rows.clone(), self.at[A], a_down, self.at[B]);
             self.advance(self.step(), 1);
         }
     }
