@@ -108,17 +108,15 @@ impl Case {
         (gain > 0.0 && (has_code || self.saved_share() > 0.0)).then(|| (self.create_seconds() / gain).ceil())
     }
 
-    /// The share of the plain program's arithmetic instructions that the algebra removed.
+    /// The share of the plain program's work that the algebra removed.
     pub(super) fn saved_share(&self) -> f64 {
-        let count = |operations: Operations| (operations.products + operations.additions) as f64;
-        let plain = count(self.report.plain_operations);
-        if plain == 0.0 { 0.0 } else { 1.0 - count(self.report.operations) / plain }
+        let plain = work(self.report.plain_operations);
+        if plain == 0.0 { 0.0 } else { 1.0 - work(self.report.operations) / plain }
     }
 
-    /// Operations a second that are really done: two for a product, as in the peak, and one for an addition.
+    /// Operations a second that are really done.
     pub(super) fn executed(&self) -> f64 {
-        let Operations { products, additions, .. } = self.report.operations;
-        (2 * products + additions) as f64 * self.report.n as f64 / self.seconds()
+        work(self.report.operations) * self.report.n as f64 / self.seconds()
     }
 
     pub(super) fn peak_share(&self) -> Option<f64> {
@@ -128,4 +126,9 @@ impl Case {
     pub(super) fn bandwidth_share(&self) -> f64 {
         if self.traffic == 0.0 { 0.0 } else { self.traffic / self.seconds() / self.bandwidth }
     }
+}
+
+/// Floating-point operations for one column: two for a product, as in the peak, and one for an addition.
+fn work(operations: Operations) -> f64 {
+    (2 * operations.products + operations.additions) as f64
 }

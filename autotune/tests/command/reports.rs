@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{A, Folder};
+use crate::Folder;
 
 fn csv_rows(text: &str) -> Vec<HashMap<String, String>> {
     let mut reader = csv::Reader::from_reader(text.as_bytes());
@@ -53,7 +53,7 @@ fn kernels_that_were_not_built_say_why() {
 fn names_and_comments_stay_text() {
     let folder = Folder::new();
     let name = "=<img src=x onerror=\"f()\">\x1b[2J\n.mtx";
-    folder.write(name, &A.replacen('\n', "\n% @SUM(1);-2 <script>f()</script>\x07\n% & more\n", 1));
+    folder.write(name, &crate::A.replacen('\n', "\n% @SUM(1);-2 <script>f()</script>\x07\n% & more\n", 1));
     folder.write("+<b>bad.mtx", "%%MatrixMarket <i>");
     folder.run("tune . --html out.html --csv out.csv --json out.json").fails(1, "bad.mtx");
 
