@@ -28,14 +28,14 @@ mod verify;
 mod view;
 pub mod wisdom;
 
-pub use builder::{Builder, Summation};
+pub use builder::Builder;
 pub use error::{Error, Result};
 pub use explain::{Explanation, Instructions};
 pub use handle::FsSpmdm;
 pub use layout::Layout;
 pub use operator::Operator;
 pub use plan::{Kernel, Packing, Plan, Prefetch, Stores};
-pub use program::{Operations, Structure};
+pub use program::{Operations, Structure, Summation};
 pub use scalar::{Element, Precision, Scalar};
 pub use target::Target;
 pub use tune::{Candidate, Effort, Outcome, Report, calibrate_clock};

@@ -14,7 +14,7 @@ mod simplify;
 mod symmetry;
 
 use crate::error::Result;
-use crate::plan::{Kernel, Plan, is_unrollable};
+
 use crate::program::{Checker, Program, Structure, Term, Value, Verdict, amplification_limit};
 use crate::room::ensure_room;
 use block::{Block, Budget, Entry};
@@ -46,7 +46,8 @@ impl Rewritten {
 pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
     let entries = plain.coefficients().len();
     // A large, very sparse A runs from a table, where its time goes to memory and not to products.
-    let is_hopeless = plain.outputs == 0 || entries <= plain.len() || !is_small(&plain) && entries < 16 * plain.len();
+    let is_hopeless =
+        plain.outputs == 0 || entries <= plain.len() || !plain.is_unrollable(1) && entries < 16 * plain.len();
     let mut best: Option<Rewritten> = None;
     if !is_hopeless && entries.max(plain.values()) <= MOST_ENTRIES {
         for is_bold in [true, false] {
@@ -63,10 +64,6 @@ pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten
         .unwrap_or_else(|| Rewritten::unchanged(plain, factor_rows)))
 }
 
-fn is_small(program: &Program) -> bool {
-    is_unrollable(program, &Plan::new(Kernel::Sparse))
-}
-
 fn cost(program: &Program) -> f64 {
     program.operations().cost()
 }
@@ -74,7 +71,11 @@ fn cost(program: &Program) -> f64 {
 fn is_worthwhile(program: &Program, plain: &Program) -> bool {
     // In a table every term is a multiply-add, and every value is stored and loaded.
     let in_table = |program: &Program| (program.coefficients().len() + 4 * program.values()) as f64;
-    if is_small(program) { cost(program) < 0.97 * cost(plain) } else { in_table(program) < 0.7 * in_table(plain) }
+    if program.is_unrollable(1) {
+        cost(program) < 0.97 * cost(plain)
+    } else {
+        in_table(program) < 0.7 * in_table(plain)
+    }
 }
 
 /// A checked program, and what it cost before rows were mended or made plain.

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
-use super::{Builder, Summation};
+use super::Builder;
 use crate::algebra::{self, Rewritten};
 use crate::error::{Error, Result};
 use crate::exec::{Compiled, Engine, with_default_float_mode};
@@ -12,7 +12,7 @@ use crate::handle::FsSpmdm;
 use crate::lower::Job;
 use crate::observe::{self, Event};
 use crate::plan::{Kernel, Plan, Prefetch, Space};
-use crate::program::{Operations, Program, Scaling};
+use crate::program::{Operations, Program, Scaling, Summation};
 use crate::room::ensure_room;
 use crate::scalar::{Element, Scalar};
 use crate::target::Target;

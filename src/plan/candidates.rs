@@ -5,17 +5,11 @@ use crate::ir::Machine;
 use crate::layout::Operands;
 use crate::program::{Operations, Program};
 
-/// Bounds the code of a sparse kernel, in operations for all vectors of a strip.
-const MOST_UNROLLED: usize = 60_000;
 /// What fits every core's first-level data cache with room to spare.
 pub(crate) const CACHED_BYTES: usize = 24 << 10;
 
 /// Bypassing the cache for less than this saves less time than the fence after it takes.
 const FENCE_BYTES: usize = 8 << 10;
-
-pub(crate) fn is_unrollable(program: &Program, plan: &Plan) -> bool {
-    (program.coefficients().len() + program.len()) * plan.nr <= MOST_UNROLLED && program.inputs <= 1 << 20
-}
 
 /// The plans for one product on one machine.
 pub(crate) struct Space<'a> {
@@ -151,7 +145,7 @@ impl Space<'_> {
             let is_excluded =
                 self.only.is_some_and(|(kernel, nr)| plan.kernel != kernel || nr.is_some_and(|nr| nr != plan.nr));
             match plan.kernel {
-                Kernel::Sparse if !is_unrollable(self.program, &plan) => {
+                Kernel::Sparse if !self.program.is_unrollable(plan.nr) => {
                     left_out.push((plan, "its code would be too large"))
                 }
                 _ if is_excluded => left_out.push((plan, "another kernel was asked for")),

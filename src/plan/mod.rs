@@ -6,7 +6,7 @@ mod variations;
 
 use crate::error::{Error, Result};
 use crate::ir::Machine;
-pub(crate) use candidates::{CACHED_BYTES, Space, is_unrollable};
+pub(crate) use candidates::{CACHED_BYTES, Space};
 
 /// The kind of kernel that a plan runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

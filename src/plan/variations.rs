@@ -1,6 +1,6 @@
 //! Variations on the fastest plan so far, along one axis at a time, the most rewarding first.
 
-use super::{Kernel, Packing, Plan, Prefetch, Space, is_unrollable};
+use super::{Kernel, Packing, Plan, Prefetch, Space};
 
 impl Space<'_> {
     pub const AXES: usize = 6;
@@ -11,7 +11,7 @@ impl Space<'_> {
             if plan.kernel == Kernel::Sparse { self.vary_sparse(plan, axis) } else { self.vary_looped(plan, axis) };
         plans.retain(|plan| {
             plan.validate(self.machine.as_ref()).is_ok()
-                && (plan.kernel != Kernel::Sparse || is_unrollable(self.program, plan))
+                && (plan.kernel != Kernel::Sparse || self.program.is_unrollable(plan.nr))
                 && self.only.is_none_or(|(_, nr)| nr.is_none_or(|nr| nr == plan.nr))
         });
         let mut seen = vec![plan];

@@ -34,7 +34,15 @@ impl fmt::Display for Operations {
     }
 }
 
+/// Bounds the code of a sparse kernel, in operations for all vectors of a strip.
+const MOST_UNROLLED: usize = 60_000;
+
 impl Program {
+    /// Whether it may have an instruction for each operation, on so many vectors side by side.
+    pub fn is_unrollable(&self, vectors: usize) -> bool {
+        (self.coefficients().len() + self.len()) * vectors <= MOST_UNROLLED && self.inputs <= 1 << 20
+    }
+
     pub fn operations(&self) -> Operations {
         let mut count = Operations::default();
         for sum in self.sums() {

@@ -5,6 +5,7 @@ mod cost;
 mod interpret;
 mod scaling;
 mod structure;
+mod summation;
 
 use crate::error::{Error, Result, within_limit};
 use crate::operator::Operator;
@@ -16,6 +17,7 @@ pub use cost::Operations;
 pub(crate) use interpret::interpret;
 pub(crate) use scaling::Scaling;
 pub use structure::Structure;
+pub use summation::Summation;
 
 /// A row of B if below [`Program::inputs`]; otherwise the result of sum `value - inputs`.
 pub(crate) type Value = u32;

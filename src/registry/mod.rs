@@ -36,7 +36,6 @@ pub fn shutdown() {
 }
 
 /// Counts a fixed-A handle of these m, n and k that has just been created. Fails if `FSSPMDM_VERBOSE` is malformed.
-
 pub(crate) fn count_create(precision: Precision, sizes: [usize; 3], code_bytes: usize) -> Result<()> {
     obey_verbose()?;
     counters::add(counters::row(Kind::Fixed, precision, SizeClass::of(sizes)), Counts::compilation(code_bytes));

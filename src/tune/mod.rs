@@ -3,6 +3,7 @@
 mod report;
 mod timer;
 
+use std::str::FromStr;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
@@ -23,6 +24,21 @@ pub enum Effort {
     Measure,
     /// Times more carefully, and varies the fastest for up to 2 s.
     Patient,
+}
+
+impl FromStr for Effort {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "estimate" => Ok(Self::Estimate),
+            "measure" => Ok(Self::Measure),
+            "patient" => Ok(Self::Patient),
+            _ => {
+                Err(Error::Setting { name: "the effort", value: text.into(), expected: "estimate, measure or patient" })
+            }
+        }
+    }
 }
 
 /// Larger programs are timed on some of their rows.

@@ -2,11 +2,10 @@
 
 use std::sync::LazyLock;
 
-use crate::builder::Summation;
 use crate::layout::Operands;
 use crate::operator::Operator;
 use crate::plan::{Kernel, Stores};
-use crate::program::Scaling;
+use crate::program::{Scaling, Summation};
 use crate::target::Target;
 use crate::view::Order;
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use fsspmdm::{Effort, Error, FsSpmdm, Layout, MatMut, MatRef, Operator, Scalar};
+use fsspmdm::{Error, FsSpmdm, Layout, MatMut, MatRef, Operator, Scalar};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -28,17 +28,8 @@ struct Options {
 
 impl Options {
     fn create<T: Scalar>(&self, a: &Operator) -> fsspmdm::Result<FsSpmdm<T>> {
-        let effort = match self.effort.trim().to_ascii_lowercase().as_str() {
-            "estimate" => Effort::Estimate,
-            "measure" => Effort::Measure,
-            "patient" => Effort::Patient,
-            _ => {
-                let expected = "estimate, measure or patient";
-                return Err(Error::Setting { name: "the effort", value: self.effort.clone(), expected });
-            }
-        };
         let (alpha, beta) = (T::from_f64(self.alpha), T::from_f64(self.beta));
-        let mut builder = FsSpmdm::builder(a, Layout::any(self.n)).alpha(alpha).beta(beta).effort(effort);
+        let mut builder = FsSpmdm::builder(a, Layout::any(self.n)).alpha(alpha).beta(beta).effort(self.effort.parse()?);
         if let Some(summation) = &self.summation {
             builder = builder.summation(summation.parse()?);
         }

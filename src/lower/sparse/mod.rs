@@ -16,7 +16,7 @@ use bumpalo::Bump;
 use super::{Columns, Constants, Emitter, Strip, strips};
 use crate::error::{Error, Result};
 use crate::ir::{Function, Gpr, Inst, Machine};
-use crate::plan::{Plan, is_unrollable};
+use crate::plan::Plan;
 use crate::program::Program;
 use crate::room::ensure_room;
 use allocate::{Allocation, allocate};
@@ -45,7 +45,7 @@ pub(crate) fn lower<'a>(
     machine: Machine,
     mut geometry: Geometry,
 ) -> Result<Lowered<'a>> {
-    if !is_unrollable(program, plan) {
+    if !program.is_unrollable(plan.nr) {
         return Err(Error::InvalidPlan("A has too many entries for a sparse kernel of this width".into()));
     }
     for (stride, rows) in [(&mut geometry.b_stride, program.inputs), (&mut geometry.c_stride, program.outputs)] {
