@@ -6,12 +6,13 @@ use bumpalo::Bump;
 
 use super::staged::Blocks;
 use crate::error::{Error, Result};
-use crate::exec::Strided;
+use crate::exec::buffer::with_buffer;
 use crate::exec::mapped::{Entry, Mapped};
+use crate::exec::{Strided, pack};
 use crate::gemm::{Batch, Problem};
 use crate::isa;
 use crate::lower::gemm::{Args, Nest, Products, Start, Update};
-use crate::scalar::Precision;
+use crate::scalar::{Format, Precision};
 use crate::target::Target;
 use crate::view::Order;
 
@@ -25,6 +26,8 @@ pub(super) type Pointers = [*const u8; 3];
 enum Route {
     /// Generated code works on the user's memory.
     Direct { one: Entry, many: Entry },
+    /// B is stored across C. One product needs only a copy of B, which is small; a sum of many is staged.
+    Turned { one: Entry, blocks: Blocks, many: Entry },
     /// Blocks pass through this thread's buffer, to generated code if there is any.
     Staged(Blocks, Option<Entry>),
 }
@@ -80,24 +83,27 @@ impl Problem {
             && self.matrices[..2].iter().any(|factor| factor.rows * factor.columns * element <= CACHED_BYTES)
     }
 
-    fn direct_nest(&self) -> Option<Nest> {
+    /// The nest that works on A and C in place, if one suits, and whether it needs a copy of B with contiguous rows.
+    fn direct_nest(&self) -> Option<(Nest, bool)> {
         let ([m, n, k], [a, b, c]) = (self.oriented_sizes(), self.views([std::ptr::null(); 3]));
         let old = match self.beta.get() {
             0.0 => Start::Zero,
             1.0 => Start::Stored,
             _ => Start::Scaled,
         };
-        (b.across == self.precision.bytes() && self.suits_direct_access()).then_some(Nest {
+        let (is_turned, row_bytes) = (b.across != self.precision.bytes(), n * self.precision.bytes());
+        let nest = Nest {
             precision: self.precision,
             m,
             n,
             k,
-            down: [a.down, b.down, c.down],
+            down: [a.down, if is_turned { row_bytes } else { b.down }, c.down],
             a_across: a.across,
             is_swapped: self.is_swapped(),
             update: Update::Scale { has_alpha: self.alpha.get() != 1.0, old },
             prefetch: self.prefetch,
-        })
+        };
+        (self.suits_direct_access() && (!is_turned || k * row_bytes <= CACHED_BYTES)).then_some((nest, is_turned))
     }
 
     fn steps_in_bytes(&self, batch: Batch) -> [usize; 3] {
@@ -105,10 +111,11 @@ impl Problem {
         batch.steps(&self.matrices).map(|step| step.wrapping_mul(self.precision.bytes()))
     }
 
-    /// The code for `nest`, unless the target has none or the system refuses to run it.
-    fn map(&self, nest: &Nest, functions: &[Products]) -> Result<Option<Arc<Mapped>>> {
+    /// The code for some functions, unless the target has none or the system refuses to run it.
+    fn map(&self, functions: &[(Nest, Products)]) -> Result<Option<Arc<Mapped>>> {
         let (Some(machine), arena) = (isa::machine(self.target), Bump::new()) else { return Ok(None) };
-        let functions: Vec<_> = functions.iter().map(|&products| nest.lower(&arena, machine, products)).collect();
+        let functions: Vec<_> =
+            functions.iter().map(|(nest, products)| nest.lower(&arena, machine, *products)).collect();
         match Mapped::new(&functions, self.target, self) {
             Err(Error::ExecutableMemory(_)) => Ok(None),
             mapped => Ok(Some(Arc::new(mapped?))),
@@ -119,15 +126,19 @@ impl Problem {
 impl Kernel {
     pub fn compile(problem: Problem) -> Result<Self> {
         let (blocks, has_terms) = (Blocks::new(&problem), problem.has_terms());
-        let (code, route);
-        if let Some(nest) = has_terms.then(|| problem.direct_nest()).flatten() {
-            code = problem.map(&nest, &[Products::One, Products::Many])?;
-            let direct = code.as_ref().map(|code| Route::Direct { one: code.entry(0), many: code.entry(1) });
-            route = direct.unwrap_or(Route::Staged(blocks, None));
-        } else {
-            code = if has_terms { problem.map(&blocks.nest(&problem), &[Products::Many])? } else { None };
-            route = Route::Staged(blocks, code.as_ref().map(|code| code.entry(0)));
-        }
+        let direct = has_terms.then(|| problem.direct_nest()).flatten();
+        let staged = || (blocks.nest(&problem), Products::Many);
+        let code = match direct {
+            Some((nest, false)) => problem.map(&[(nest, Products::One), (nest, Products::Many)])?,
+            Some((nest, true)) => problem.map(&[(nest, Products::One), staged()])?,
+            None if has_terms => problem.map(&[staged()])?,
+            None => None,
+        };
+        let route = match (&code, direct) {
+            (Some(code), Some((_, false))) => Route::Direct { one: code.entry(0), many: code.entry(1) },
+            (Some(code), Some((_, true))) => Route::Turned { one: code.entry(0), blocks, many: code.entry(1) },
+            _ => Route::Staged(blocks, code.as_ref().map(|code| code.entry(0))),
+        };
         let [alpha, beta] = [problem.alpha, problem.beta].map(|scalar| match problem.precision {
             Precision::F32 => u64::from((scalar.get() as f32).to_bits()).to_le_bytes(),
             Precision::F64 => scalar.get().to_le_bytes(),
@@ -152,16 +163,29 @@ impl Kernel {
     pub(super) unsafe fn one(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise, and the code was generated for these matrices and is still mapped.
         unsafe {
-            let Route::Direct { one, .. } = self.route else { return self.one_staged(a, b, c) };
+            let Route::Direct { one, .. } = self.route else { return self.one_buffered(a, b, c) };
             one(a, b, c, (&raw const self.args).cast());
         }
         Ok(())
     }
 
-    #[cold]
-    unsafe fn one_staged(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.sum([a, b, c], Batch::new(1)) }
+    #[inline(never)]
+    unsafe fn one_buffered(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
+        let Route::Turned { one, .. } = self.route else {
+            // SAFETY: the caller's promise.
+            return unsafe { self.sum([a, b, c], Batch::new(1)) };
+        };
+        let (problem, across) = (&self.problem, self.problem.precision.bytes());
+        let ([_, n, k], [a, b, _]) = (problem.oriented_sizes(), problem.views([a, b, c]));
+        let format = Format { precision: problem.precision, parts: 1 };
+        with_buffer(k * n * across, |start| {
+            let [first, second, _] = problem.oriented([a.start, start, c]);
+            // SAFETY: as in `one`, and the buffer holds B as the code expects it.
+            unsafe {
+                pack::copy(b, Strided { start, down: n * across, across }, (k, n), [format; 2]);
+                one(first, second, c, (&raw const self.args).cast());
+            }
+        })
     }
 
     /// # Safety
@@ -174,7 +198,7 @@ impl Kernel {
             unsafe {
                 match self.route {
                     Route::Direct { one, .. } => one(a, b, c.cast_mut(), (&raw const args).cast()),
-                    Route::Staged(..) => self.sum(pointers, Batch::new(1))?,
+                    _ => self.one_buffered(a, b, c.cast_mut())?,
                 }
             }
             pointers = [0, 1, 2].map(|index| pointers[index].wrapping_add(args.steps[index]));
@@ -192,6 +216,7 @@ impl Kernel {
             match self.route {
                 _ if batch.count == 0 || !self.problem.has_terms() => super::staged::scale(&self.problem, pointers),
                 Route::Direct { many, .. } => many(a, b, c.cast_mut(), (&raw const args).cast()),
+                Route::Turned { blocks, many, .. } => blocks.run(&self.problem, Some(many), pointers, &args)?,
                 Route::Staged(blocks, entry) => blocks.run(&self.problem, entry, pointers, &args)?,
             }
         }

@@ -9,7 +9,7 @@ use crate::exec::{Strided, has_fma, pack};
 use crate::gemm::Problem;
 use crate::lower::gemm::{Args, Nest, Update};
 use crate::plan::Prefetch;
-use crate::scalar::{Precision, Scalar};
+use crate::scalar::{Format, Precision, Scalar};
 
 /// The most rows, columns and terms in a block. With f64, a block of B and one of sums fit a second-level cache.
 const LARGEST: [usize; 3] = [144, 96, 128];
@@ -141,6 +141,7 @@ impl Work<'_> {
         let ([.., k], Blocks { rows, columns, depth, copies_a }) = (self.problem.oriented_sizes(), self.blocks);
         let [packed_a, packed_b, sums] = self.blocks.places(self.problem, self.buffer);
         let ([mut a, mut b, _], [a_step, b_step, _]) = (self.matrices, self.problem.oriented(self.args.steps));
+        let formats = [Format::of::<T>(), Format::of::<S>()];
         // SAFETY: every block is within its matrix and fits its place in the buffer.
         unsafe {
             sums.start.write_bytes(0, rows * sums.down);
@@ -148,10 +149,10 @@ impl Work<'_> {
                 for first in (0..k).step_by(depth) {
                     let (terms, mut a) = (depth.min(k - first), a.at(top, first));
                     if copies_a {
-                        copy::<T, S>(a, packed_a, (rows, terms));
+                        pack::copy(a, packed_a, (rows, terms), formats);
                         a = packed_a;
                     }
-                    copy::<T, S>(b.at(first, left), packed_b, (terms, columns));
+                    pack::copy(b.at(first, left), packed_b, (terms, columns), formats);
                     if let Some(entry) = self.entry {
                         let args = Args { products: terms, steps: [a.across, packed_b.down, 0], ..*self.args };
                         entry(a.start, packed_b.start, sums.start, (&raw const args).cast());
@@ -160,27 +161,6 @@ impl Work<'_> {
                     }
                 }
                 (a.start, b.start) = (a.start.wrapping_add(a_step), b.start.wrapping_add(b_step));
-            }
-        }
-    }
-}
-
-/// Copies a block into contiguous rows, widening it if need be.
-#[inline(always)]
-unsafe fn copy<T: Scalar, S: Scalar>(from: Strided, to: Strided, (rows, columns): (usize, usize)) {
-    // SAFETY: the caller passes two blocks of this shape that do not overlap.
-    unsafe {
-        if T::PRECISION == S::PRECISION {
-            return pack::copy(from, to, (rows, columns), [crate::scalar::Format::of::<T>(); 2]);
-        }
-        for row in 0..rows {
-            let (source, line) = (from.at(row, 0).start.cast::<T>(), to.at(row, 0).start.cast::<S>());
-            let line = std::slice::from_raw_parts_mut(line, columns).iter_mut().enumerate();
-            // Apart, so that the contiguous case is vectorised.
-            if from.across == size_of::<T>() {
-                line.for_each(|(column, entry)| *entry = convert(*source.add(column)));
-            } else {
-                line.for_each(|(column, entry)| *entry = convert(*source.byte_add(column * from.across)));
             }
         }
     }
