@@ -21,6 +21,7 @@ type Sizes = [usize; 3];
 /// The powers of two, and some odd sizes between them.
 const GRID: [usize; 10] = [2, 3, 4, 7, 8, 13, 16, 23, 32, 64];
 const RANDOM_CASES: usize = 200;
+const PAGE_BYTES: usize = 4096;
 const WORST_SHOWN: usize = 5;
 /// Calls in a row, so that the timing loop's own cost is lost among them.
 const CALLS: usize = 8;
@@ -32,9 +33,10 @@ fn descriptor([m, n, k]: Sizes, beta: f64) -> Descriptor {
 /// Seconds for one call of ours and of LIBXSMM's, on the same matrices, once both have given the exact result.
 fn time_product<T: Scalar>(library: &Libxsmm, sizes @ [m, n, k]: Sizes, beta: f64) -> [f64; 2] {
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut memory: Vec<T> = (0..m * k + k * n + m * n + 64).map(|_| T::from_f64(rng.i8(-4..=4).into())).collect();
-    // One after another, each on a cache line's boundary.
-    let first = memory.as_ptr().align_offset(64);
+    let mut memory: Vec<T> =
+        (0..m * k + k * n + m * n + PAGE_BYTES).map(|_| T::from_f64(rng.i8(-4..=4).into())).collect();
+    // One after another from the start of a page, each on a new cache line, so that no run depends on the allocator.
+    let first = memory.as_ptr().align_offset(PAGE_BYTES);
     let (a, rest) = memory[first..].split_at_mut((m * k).next_multiple_of(16));
     let (b, c) = rest.split_at_mut((k * n).next_multiple_of(16));
     let (a, b, c) = (&*a, &*b, &mut c[..m * n]);
