@@ -1,1 +1,16 @@
-//! The C interface.
+//! The C interface. `include/fsspmdm.h` is generated from this crate, and its opening comment states what callers
+//! promise. That promise is the safety condition of every function here.
+
+#![allow(clippy::missing_safety_doc)]
+
+mod arguments;
+mod footprint;
+mod gemm;
+mod handle;
+mod object;
+mod operator;
+mod options;
+mod product;
+mod registry;
+mod status;
+mod wisdom;

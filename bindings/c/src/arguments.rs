@@ -1,0 +1,90 @@
+//! From C's numbers and pointers to Rust's types.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::path::Path;
+
+use fsspmdm::{Order, Precision};
+
+use crate::status::{Result, invalid};
+
+/// Precision: `float`.
+pub const FSSPMDM_F32: c_int = 32;
+/// Precision: `double`.
+pub const FSSPMDM_F64: c_int = 64;
+/// Order: the entries of a row are next to each other, as in C.
+pub const FSSPMDM_ROW_MAJOR: c_int = 0;
+/// Order: the entries of a column are next to each other, as in Fortran and BLAS.
+pub const FSSPMDM_COLUMN_MAJOR: c_int = 1;
+
+pub(crate) fn choice<T: Copy>(name: &str, value: c_int, choices: &[(c_int, T)], expected: &str) -> Result<T> {
+    let found = choices.iter().find(|choice| choice.0 == value);
+    found.map(|choice| choice.1).ok_or_else(|| invalid(format_args!("{name} is {value}, but must be {expected}")))
+}
+
+pub(crate) fn precision(value: c_int) -> Result<Precision> {
+    let choices = [(FSSPMDM_F32, Precision::F32), (FSSPMDM_F64, Precision::F64)];
+    choice("precision", value, &choices, "FSSPMDM_F32 or FSSPMDM_F64")
+}
+
+pub(crate) fn order(value: c_int) -> Result<Order> {
+    let choices = [(FSSPMDM_ROW_MAJOR, Order::RowMajor), (FSSPMDM_COLUMN_MAJOR, Order::ColumnMajor)];
+    choice("order", value, &choices, "FSSPMDM_ROW_MAJOR or FSSPMDM_COLUMN_MAJOR")
+}
+
+pub(crate) fn flag(name: &str, value: c_int) -> Result<bool> {
+    choice(name, value, &[(0, false), (1, true)], "0 or 1")
+}
+
+#[inline]
+pub(crate) fn size(name: &str, value: i64) -> Result<usize> {
+    usize::try_from(value).map_err(|_| invalid(format_args!("{name} is {value}, but must be from 0 to {}", isize::MAX)))
+}
+
+/// Refuses a pointer that cannot be the start of `len` elements.
+#[inline(always)]
+pub(crate) fn check_pointer<T>(name: &str, start: *const T, len: usize) -> Result {
+    #[cold]
+    #[inline(never)]
+    fn refuse(name: &str, address: usize, alignment: usize, len: usize) -> Result {
+        match address {
+            _ if !address.is_multiple_of(alignment) => {
+                Err(invalid(format_args!("{name} is not aligned to {alignment} bytes")))
+            }
+            _ if len == 0 => Ok(()),
+            0 => Err(invalid(format_args!("{name} is NULL"))),
+            _ => Err(invalid(format_args!("{name} is larger than memory can be"))),
+        }
+    }
+    let is_plain = !start.is_null() && start.is_aligned() && len <= isize::MAX as usize / size_of::<T>();
+    if is_plain { Ok(()) } else { refuse(name, start.addr(), align_of::<T>(), len) }
+}
+
+pub(crate) unsafe fn slice<'a, T>(name: &str, start: *const T, len: usize) -> Result<&'a [T]> {
+    check_pointer(name, start, len)?;
+    // SAFETY: the caller's promise, and the check.
+    Ok(if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, len) } })
+}
+
+pub(crate) unsafe fn slice_mut<'a, T>(name: &str, start: *mut T, len: usize) -> Result<&'a mut [T]> {
+    check_pointer(name, start, len)?;
+    // SAFETY: the caller's promise, and the check.
+    Ok(if len == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(start, len) } })
+}
+
+pub(crate) unsafe fn store<T>(name: &str, place: *mut T, value: T) -> Result {
+    check_pointer(name, place, 1)?;
+    // SAFETY: the caller's promise, and the check.
+    unsafe { place.write(value) };
+    Ok(())
+}
+
+pub(crate) unsafe fn path<'a>(text: *const c_char) -> Result<&'a Path> {
+    check_pointer("path", text, 1)?;
+    // SAFETY: the caller's promise, and the check.
+    let text = unsafe { CStr::from_ptr(text) };
+    #[cfg(unix)]
+    let text = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(text.to_bytes());
+    #[cfg(not(unix))]
+    let text = text.to_str().map_err(|_| invalid("path is not UTF-8"))?;
+    Ok(Path::new(text))
+}

@@ -1,0 +1,168 @@
+//! The functions on handles. cbindgen does not expand macros, so each precision is written out.
+
+use std::ffi::{c_char, c_int};
+
+use fsspmdm::{Operator, Precision};
+
+use crate::arguments::{self, size, store};
+use crate::object;
+use crate::operator::OpaqueOperator;
+use crate::options::{self, Options};
+use crate::product::Product;
+use crate::status::{Status, guard};
+
+/// C = alpha A B + beta C, compiled for one A.
+pub struct OpaqueHandle(());
+
+/// Compiles the product of `a` with a B of `n` columns, and keeps the fastest kernel. `options` may be NULL.
+/// The handle needs neither `a` nor the options afterwards.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_create(
+    result: *mut *mut OpaqueHandle,
+    a: *const OpaqueOperator,
+    precision: c_int,
+    n: i64,
+    options: *const Options,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        object::create(result, || {
+            let (a, n, options) = (object::get::<Operator>(a)?, size("n", n)?, options::read(options)?);
+            Ok(match arguments::precision(precision)? {
+                Precision::F32 => object::new(Product::<f32>::new(a, n, &options)?),
+                Precision::F64 => object::new(Product::<f64>::new(a, n, &options)?),
+            })
+        })
+    })
+}
+
+/// Computes the product on the calling thread. B is k x n and C is m x n, in the handle's layout.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_f64(handle: *const OpaqueHandle, b: *const f64, c: *mut f64) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute(b, c)) }
+}
+
+/// `fsspmdm_execute_f64` for `float`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_f32(handle: *const OpaqueHandle, b: *const f32, c: *mut f32) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute(b, c)) }
+}
+
+/// Like `fsspmdm_execute_f64`, with the same bits, on every core (or `RAYON_NUM_THREADS`) if that is worthwhile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_parallel_f64(
+    handle: *const OpaqueHandle,
+    b: *const f64,
+    c: *mut f64,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute_parallel(b, c)) }
+}
+
+/// `fsspmdm_execute_parallel_f64` for `float`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_parallel_f32(
+    handle: *const OpaqueHandle,
+    b: *const f32,
+    c: *mut f32,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute_parallel(b, c)) }
+}
+
+/// Computes `count` products whose matrices follow each other: each takes its leading dimension times its rows (or
+/// columns, if column-major). The two batches must not interleave, and no other thread may use their gaps.
+/// `parallel` is 0 or 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_batch_f64(
+    handle: *const OpaqueHandle,
+    count: i64,
+    b: *const f64,
+    c: *mut f64,
+    parallel: c_int,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute_batch(count, b, c, parallel)) }
+}
+
+/// `fsspmdm_execute_batch_f64` for `float`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_batch_f32(
+    handle: *const OpaqueHandle,
+    count: i64,
+    b: *const f32,
+    c: *mut f32,
+    parallel: c_int,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute_batch(count, b, c, parallel)) }
+}
+
+/// Computes the product in the given layout, which must be the handle's unless it has `any_layout`.
+/// `parallel` is 0 or 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_strided_f64(
+    handle: *const OpaqueHandle,
+    order: c_int,
+    n: i64,
+    b: *const f64,
+    ldb: i64,
+    c: *mut f64,
+    ldc: i64,
+    parallel: c_int,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute_strided(order, n, (b, ldb), (c, ldc), parallel)) }
+}
+
+/// `fsspmdm_execute_strided_f64` for `float`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_execute_strided_f32(
+    handle: *const OpaqueHandle,
+    order: c_int,
+    n: i64,
+    b: *const f32,
+    ldb: i64,
+    c: *mut f32,
+    ldc: i64,
+    parallel: c_int,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { Product::with(handle, |product| product.execute_strided(order, n, (b, ldb), (c, ldc), parallel)) }
+}
+
+/// Replaces the A of an `updatable` handle by one with the same stored pattern, without compiling.
+/// No other call may use the handle meanwhile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_update(handle: *mut OpaqueHandle, a: *const OpaqueOperator) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        let a = object::get::<Operator>(a)?;
+        Ok(match object::is::<Product<f32>>(handle) {
+            true => object::get_mut::<Product<f32>>(handle)?.handle.update(a),
+            false => object::get_mut::<Product<f64>>(handle)?.handle.update(a),
+        }?)
+    })
+}
+
+/// Gives a table, in UTF-8, of the structure found in A and every candidate's time. It lives as long as the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_report(handle: *const OpaqueHandle, text: *mut *const c_char) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        let report = match object::is::<Product<f32>>(handle) {
+            true => object::get::<Product<f32>>(handle)?.report(),
+            false => object::get::<Product<f64>>(handle)?.report(),
+        };
+        store("text", text, report.as_ptr())
+    })
+}
+
+/// Frees a handle. NULL is allowed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_destroy(handle: *mut OpaqueHandle) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { object::destroy_either::<Product<f32>, Product<f64>>(handle) })
+}

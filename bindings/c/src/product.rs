@@ -1,0 +1,160 @@
+//! A handle of either precision, and the checked calls on it.
+
+use std::ffi::{CStr, CString, c_int};
+use std::sync::OnceLock;
+
+use fsspmdm::wisdom::Wisdom;
+use fsspmdm::{Effort, FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, Stores, Summation};
+
+use crate::arguments::{self, check_pointer, choice, flag, size, slice, slice_mut};
+use crate::footprint::{Footprint, are_apart, check_apart, span};
+use crate::handle::OpaqueHandle;
+use crate::object::{self, Kind, Object};
+use crate::options::{FSSPMDM_ESTIMATE, FSSPMDM_MEASURE, FSSPMDM_PATIENT, Options};
+use crate::status::{FSSPMDM_OVERLAP, Result, Status, c_text, failure, guard, invalid};
+
+#[repr(C)]
+pub(crate) struct Product<T> {
+    /// Of B and C; empty where each call brings its own.
+    footprints: [Footprint; 2],
+    pub handle: FsSpmdm<T>,
+    /// `None` where each call brings its own.
+    order: Option<Order>,
+    report: OnceLock<CString>,
+}
+
+impl<T: Scalar> Object for Product<T> {
+    const KIND: Kind = Kind::by_precision(T::PRECISION, Kind::HandleF32, Kind::HandleF64);
+    type Opaque = OpaqueHandle;
+}
+
+fn footprints((m, k): (usize, usize), n: usize, order: Order, [ldb, ldc]: [i64; 2]) -> Result<[Footprint; 2]> {
+    Ok([Footprint::new("ldb", (k, n), order, ldb)?, Footprint::new("ldc", (m, n), order, ldc)?])
+}
+
+#[inline(always)]
+fn check_operands<T>(b: *const T, c: *const T, [of_b, of_c]: &[Footprint; 2]) -> Result {
+    check_pointer("B", b, of_b.extent)?;
+    check_pointer("C", c, of_c.extent)?;
+    check_apart("B", b, of_b, c, of_c)
+}
+
+/// A forked child has the pool but not its threads, and would wait for them forever.
+fn uses_pool(parallel: c_int) -> Result<bool> {
+    static OWNER: OnceLock<u32> = OnceLock::new();
+    Ok(flag("parallel", parallel)? && *OWNER.get_or_init(std::process::id) == std::process::id())
+}
+
+impl<T: Scalar> Product<T> {
+    pub unsafe fn new(a: &Operator, n: usize, options: &Options) -> Result<Self> {
+        let (order, is_any) = (arguments::order(options.order)?, flag("any_layout", options.any_layout)?);
+        let footprints = footprints(a.shape(), if is_any { 0 } else { n }, order, [options.ldb, options.ldc])?;
+        let [ldb, ldc] = footprints.map(|footprint| footprint.leading);
+        let layout = match order {
+            _ if is_any => Layout::any(n),
+            Order::RowMajor => Layout::strided(n, ldb, ldc),
+            Order::ColumnMajor => Layout::column_major(n, ldb, ldc),
+        };
+        let efforts = [
+            (FSSPMDM_MEASURE, Effort::Measure),
+            (FSSPMDM_ESTIMATE, Effort::Estimate),
+            (FSSPMDM_PATIENT, Effort::Patient),
+        ];
+        let mut builder = FsSpmdm::builder(a, layout)
+            .alpha(T::from_f64(options.alpha))
+            .beta(T::from_f64(options.beta))
+            .effort(choice("effort", options.effort, &efforts, "FSSPMDM_MEASURE, _ESTIMATE or _PATIENT")?);
+        if flag("plain_summation", options.plain_summation)? {
+            builder = builder.summation(Summation::Plain);
+        }
+        if flag("updatable", options.updatable)? {
+            builder = builder.updatable();
+        }
+        if flag("non_temporal", options.non_temporal)? {
+            builder = builder.stores(Stores::NonTemporal);
+        }
+        if !options.wisdom.is_null() {
+            // SAFETY: the caller's promise.
+            builder = builder.wisdom(unsafe { object::get::<Wisdom>(options.wisdom) }?);
+        }
+        Ok(Self { footprints, handle: builder.create()?, order: (!is_any).then_some(order), report: OnceLock::new() })
+    }
+
+    pub fn report(&self) -> &CStr {
+        self.report.get_or_init(|| c_text(self.handle.report()))
+    }
+
+    /// Runs the body of an exported function on a handle of this precision.
+    #[inline(always)]
+    pub unsafe fn with(handle: *const OpaqueHandle, body: impl FnOnce(&Self) -> Result) -> Status {
+        // SAFETY: the caller's promise.
+        guard(|| body(unsafe { object::get(handle) }?))
+    }
+
+    #[inline(always)]
+    pub unsafe fn execute(&self, b: *const T, c: *mut T) -> Result {
+        check_operands(b, c, &self.footprints)?;
+        // SAFETY: the caller's promise, and the check.
+        Ok(unsafe { self.handle.execute_raw(b, c) }?)
+    }
+
+    pub unsafe fn execute_parallel(&self, b: *const T, c: *mut T) -> Result {
+        let order = self.order.ok_or(fsspmdm::Error::NeedsFixedLayout)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.execute_views(order, self.handle.report().n, &self.footprints, b, c, uses_pool(1)?) }
+    }
+
+    pub unsafe fn execute_strided(
+        &self,
+        order: c_int,
+        n: i64,
+        (b, ldb): (*const T, i64),
+        (c, ldc): (*mut T, i64),
+        parallel: c_int,
+    ) -> Result {
+        let (order, n) = (arguments::order(order)?, size("n", n)?);
+        let footprints = footprints(self.handle.report().shape, n, order, [ldb, ldc])?;
+        // SAFETY: the caller's promise.
+        unsafe { self.execute_views(order, n, &footprints, b, c, uses_pool(parallel)?) }
+    }
+
+    unsafe fn execute_views(
+        &self,
+        order: Order,
+        n: usize,
+        footprints: &[Footprint; 2],
+        b: *const T,
+        c: *mut T,
+        on_pool: bool,
+    ) -> Result {
+        let (m, k) = self.handle.report().shape;
+        let named = |name, error| match error {
+            fsspmdm::Error::LeadingDimension { least, found, .. } => {
+                invalid(format_args!("{name} is {found}, but must be at least {least}"))
+            }
+            error => error.into(),
+        };
+        // SAFETY: the caller's promise. Neither view is used unless the check that follows passes.
+        let (b_view, c_view) = unsafe {
+            (
+                MatRef::from_raw_parts(b, (k, n), order, footprints[0].leading).map_err(|error| named("ldb", error))?,
+                MatMut::from_raw_parts(c, (m, n), order, footprints[1].leading).map_err(|error| named("ldc", error))?,
+            )
+        };
+        check_operands(b, c, footprints)?;
+        Ok(if on_pool { self.handle.par_execute(b_view, c_view) } else { self.handle.execute(b_view, c_view) }?)
+    }
+
+    pub unsafe fn execute_batch(&self, count: i64, b: *const T, c: *mut T, parallel: c_int) -> Result {
+        let (count, on_pool) = (size("count", count)?, uses_pool(parallel)?);
+        let [b_len, c_len] = self.footprints.map(|matrix| span(count, matrix.step(), matrix.extent));
+        check_pointer("B", b, b_len)?;
+        check_pointer("C", c, c_len)?;
+        if b_len > 0 && c_len > 0 && !are_apart(b, b_len, c, c_len) {
+            return Err(failure(FSSPMDM_OVERLAP, "the batch of C overlaps the batch of B"));
+        }
+        // SAFETY: the caller's promise, and the check.
+        let (b, c) = unsafe { (slice("B", b, b_len)?, slice_mut("C", c, c_len)?) };
+        Ok(if on_pool { self.handle.par_execute_batch(count, b, c) } else { self.handle.execute_batch(count, b, c) }?)
+    }
+}

@@ -1,0 +1,109 @@
+//! Status codes, the per-thread message, and the barrier for panics.
+
+use std::cell::RefCell;
+use std::ffi::{CString, c_char, c_int};
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fsspmdm::Error;
+
+/// `FSSPMDM_OK`, or the kind of failure. Later releases may add kinds.
+pub type Status = c_int;
+
+/// The call succeeded.
+pub const FSSPMDM_OK: Status = 0;
+/// A pointer, size, option, value or environment variable is not valid.
+pub const FSSPMDM_INVALID_ARGUMENT: Status = 1;
+/// An object is NULL, of another kind, or for the other precision.
+pub const FSSPMDM_WRONG_OBJECT: Status = 2;
+/// C shares memory with an input.
+pub const FSSPMDM_OVERLAP: Status = 3;
+/// A size is past one of the library's limits.
+pub const FSSPMDM_TOO_LARGE: Status = 4;
+/// The system refused memory.
+pub const FSSPMDM_OUT_OF_MEMORY: Status = 5;
+/// A file could not be read or written.
+pub const FSSPMDM_IO: Status = 6;
+/// A Matrix Market or wisdom file is malformed.
+pub const FSSPMDM_FORMAT: Status = 7;
+/// This machine lacks the instruction set that was asked for.
+pub const FSSPMDM_UNSUPPORTED: Status = 8;
+/// The registry has nothing under the key.
+pub const FSSPMDM_NOT_FOUND: Status = 9;
+/// The key is taken, or the registry is full.
+pub const FSSPMDM_NOT_REGISTERED: Status = 10;
+/// A bug in the library. The call's outputs are unspecified.
+pub const FSSPMDM_INTERNAL: Status = 11;
+
+thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
+
+/// A failure whose message is already stored, so that the fast paths carry only a number.
+pub(crate) struct Failure(Status);
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
+
+#[cold]
+#[inline(never)]
+pub(crate) fn failure(status: Status, cause: impl Display) -> Failure {
+    // A thread that is exiting may have no message left to set.
+    _ = MESSAGE.try_with(|message| message.replace(c_text(cause)));
+    Failure(status)
+}
+
+#[cold]
+pub(crate) fn invalid(cause: impl Display) -> Failure {
+    failure(FSSPMDM_INVALID_ARGUMENT, cause)
+}
+
+pub(crate) fn c_text(text: impl Display) -> CString {
+    CString::new(text.to_string().replace('\0', "\\0")).unwrap_or_default()
+}
+
+impl From<Error> for Failure {
+    #[cold]
+    #[inline(never)]
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::NeedsFixedLayout => return invalid("a handle with any_layout takes only fsspmdm_execute_strided"),
+            Error::LayoutMismatch { what, expected, found } => {
+                return invalid(format_args!("{what} is {found}, but the handle was created for {expected}"));
+            }
+            Error::TooLarge { .. } => FSSPMDM_TOO_LARGE,
+            Error::OutOfMemory { .. } | Error::ExecutableMemory(_) => FSSPMDM_OUT_OF_MEMORY,
+            Error::Io { .. } => FSSPMDM_IO,
+            Error::Market { .. } | Error::Wisdom { .. } | Error::NewerWisdom { .. } => FSSPMDM_FORMAT,
+            Error::UnsupportedTarget(_) => FSSPMDM_UNSUPPORTED,
+            Error::Registry(_) => FSSPMDM_NOT_REGISTERED,
+            _ => FSSPMDM_INVALID_ARGUMENT,
+        };
+        failure(status, error)
+    }
+}
+
+/// Runs the body of an exported function.
+#[inline(always)]
+pub(crate) fn guard(body: impl FnOnce() -> Result) -> Status {
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(failure(FSSPMDM_INTERNAL, format_args!("internal error: {}", cause.unwrap_or("unknown"))))
+    });
+    outcome.map_or_else(|Failure(status)| status, |()| FSSPMDM_OK)
+}
+
+/// The cause of this thread's latest failure, or "". The text is valid until the thread fails again or ends.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsspmdm_message() -> *const c_char {
+    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status_and_a_message_for_its_own_thread() {
+        assert_eq!(guard(|| panic!("lost {}", "\0")), FSSPMDM_INTERNAL);
+        assert_eq!(MESSAGE.with_borrow(CString::clone).as_c_str(), c"internal error: lost \\0");
+        assert!(std::thread::spawn(|| MESSAGE.with_borrow(|message| message.is_empty())).join().unwrap());
+    }
+}
