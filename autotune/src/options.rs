@@ -82,11 +82,7 @@ pub struct Search {
 }
 
 fn efforts() -> impl TypedValueParser<Value = Effort> {
-    PossibleValuesParser::new(["estimate", "measure", "patient"]).map(|word| match &*word.to_ascii_lowercase() {
-        "estimate" => Effort::Estimate,
-        "patient" => Effort::Patient,
-        _ => Effort::Measure,
-    })
+    PossibleValuesParser::new(["estimate", "measure", "patient"]).try_map(|word| word.parse::<Effort>())
 }
 
 fn finite(text: &str) -> Result<f64, &'static str> {
