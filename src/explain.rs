@@ -55,13 +55,16 @@ pub struct Instructions {
 }
 
 impl Instructions {
-    fn count(&mut self, inst: &Inst) {
+    /// `in_frame` tells which registers point into the stack frame.
+    fn count(&mut self, inst: &Inst, in_frame: &mut [bool]) {
         let reads = |operand: &Operand| usize::from(matches!(operand, Operand::Memory(_) | Operand::Splat(_)));
         self.total += usize::from(!matches!(inst, Inst::Label(_)));
         match inst {
+            Inst::Offset { dst, src } => in_frame[usize::from(dst.0)] = in_frame[usize::from(src.base.0)],
             Inst::Load { .. } | Inst::Broadcast { .. } => self.loads += 1,
             Inst::Store { dst, .. } => {
-                (self.stores, self.spills) = (self.stores + 1, self.spills + usize::from(dst.base == Gpr::FRAME))
+                (self.stores, self.spills) =
+                    (self.stores + 1, self.spills + usize::from(in_frame[usize::from(dst.base.0)]))
             }
             Inst::Binary { b, .. } => (self.arithmetic, self.loads) = (self.arithmetic + 1, self.loads + reads(b)),
             Inst::Fma { dst, a, b, c, .. } => {
@@ -88,7 +91,8 @@ pub(crate) fn explain(job: &Job<'_>, report: Report) -> Result<Explanation> {
     let arena = Bump::new();
     let functions = functions(&arena, job, &report.plan)?;
     let mut instructions = Instructions::default();
-    functions.iter().flat_map(|function| function.body).for_each(|inst| instructions.count(inst));
+    let mut in_frame: Vec<bool> = (0..=Gpr::FRAME.0).map(|register| Gpr(register) == Gpr::FRAME).collect();
+    functions.iter().flat_map(|function| function.body).for_each(|inst| instructions.count(inst, &mut in_frame));
     let ir = functions.iter().map(Function::to_string).collect();
     let code = functions.iter().flat_map(|function| isa::encode(function, job.target, Abi::HOST)).collect();
     Ok(Explanation { report, ir, code, instructions })

@@ -166,7 +166,7 @@ impl<'a, T: Element> Builder<'a, T> {
                 streaming_plan: None,
                 create_time: Duration::ZERO,
             };
-            finish(&Job { program, operands, target, sums: 0..program.len() }, &space, report)
+            finish(&Job { program, operands, target, sums: 0..program.len(), is_candidate: false }, &space, report)
         })
     }
 }

@@ -1,6 +1,7 @@
 //! One plan, compiled: the loop over panels of columns, with their packing.
 
 use std::ops::Range;
+use std::ptr::null_mut;
 
 use super::body::Body;
 use super::buffer::with_buffer;
@@ -12,9 +13,11 @@ use super::{Call, Strided, pack};
 use crate::error::{Error, Result};
 use crate::isa;
 use crate::lower::sparse::{Args, Geometry};
-use crate::lower::{Columns, Job, packed_stride};
+use crate::lower::{Columns, Job, WIDE_BYTES, packed_stride};
 use crate::plan::{Kernel, Packing, Plan, Stores};
 use crate::scalar::Format;
+
+const LINE: usize = 64;
 
 pub(crate) struct Compiled {
     pub plan: Plan,
@@ -31,6 +34,8 @@ pub(crate) struct Compiled {
     /// What C's rows must be aligned to, less one.
     alignment_mask: usize,
     is_one_panel_in_place: bool,
+    has_open_columns: bool,
+    body_bytes: usize,
 }
 
 impl Compiled {
@@ -55,6 +60,8 @@ impl Compiled {
             Kernel::Looped | Kernel::Dense => Body::Looped(Looped::new(job, &plan)?),
         };
         Ok(Self {
+            has_open_columns: job.has_open_columns(&plan),
+            body_bytes: last_body.iter().chain([&body]).map(Body::buffer_bytes).max().unwrap_or(0),
             plan,
             body,
             last_body,
@@ -71,12 +78,8 @@ impl Compiled {
         })
     }
 
-    fn bodies(&self) -> impl Iterator<Item = &Body> {
-        [&self.body].into_iter().chain(&self.last_body)
-    }
-
     pub fn code_bytes(&self) -> usize {
-        self.bodies().map(Body::code_bytes).sum()
+        self.last_body.iter().chain([&self.body]).map(Body::code_bytes).sum()
     }
 
     pub fn update(&mut self, coefficient: impl Fn(usize) -> f64) {
@@ -108,53 +111,78 @@ impl Compiled {
         if self.is_in_place(call.c) { self.body.blocks() } else { 1 }
     }
 
-    /// Computes some panels of a call, and in them some of its [`blocks`](Self::blocks).
+    /// A call can be cut at any multiple of this many columns.
+    pub(super) fn granule(&self) -> usize {
+        if self.has_open_columns { LINE / self.stored.bytes() } else { self.panel_columns }
+    }
+
+    /// The columns before the rows of C, or else of B, are as well aligned as their stride allows.
+    #[inline]
+    fn misaligned_columns(&self, call: &Call, columns: &Range<usize>) -> usize {
+        if !self.has_open_columns || columns.len() * self.stored.bytes() < WIDE_BYTES || self.alignment_mask != 0 {
+            return 0;
+        }
+        let alignment = |matrix: &Strided| 1usize << (matrix.down | LINE).trailing_zeros();
+        let alignable =
+            [call.c, call.b].into_iter().find(|matrix| self.is_in_place(*matrix) && alignment(matrix) >= 32);
+        alignable.map_or(0, |matrix| {
+            matrix.at(0, columns.start).start.align_offset(alignment(&matrix)) / self.stored.bytes()
+        })
+    }
+
+    #[inline]
+    fn arguments(
+        &self,
+        b: Strided,
+        c: Strided,
+        columns: usize,
+        next: Option<(*const u8, *const u8)>,
+        buffer: *mut u8,
+    ) -> Args {
+        let (next_b, next_c) = next.unwrap_or((b.at(0, columns).start, c.at(0, columns).start));
+        let columns = columns * self.stored.parts;
+        Args { b: b.start, c: c.start, columns, b_stride: b.down, c_stride: c.down, next_b, next_c, buffer }
+    }
+
+    /// Computes some columns of a call, and in them some of its [`blocks`](Self::blocks).
     ///
     /// # Safety
-    /// The call is valid, has the job's layout (though it may end after any whole panel) and is accepted.
-    pub(super) unsafe fn run(&self, call: &Call, panels: Range<usize>, blocks: Range<usize>) -> Result<()> {
+    /// The call is valid, has the job's layout (though it may end after any whole panel) and is accepted. The columns
+    /// start and end at multiples of the [`granule`](Self::granule), or at the call's end.
+    pub(super) unsafe fn run(&self, call: &Call, columns: Range<usize>, blocks: Range<usize>) -> Result<()> {
         let (inward, outward, element) =
             ([self.stored, self.computed], [self.computed, self.stored], self.computed.bytes());
         let packs_b = self.plan.packing == Packing::B || !self.is_in_place(call.b);
         let packs_c = !self.is_in_place(call.c);
         let blocks = if packs_c { 0..self.body.blocks() } else { blocks };
         let stride = packed_stride(self.panel_columns.min(call.columns) * element);
-        let bytes = |rows: usize, is_packed| if is_packed { (rows * stride).next_multiple_of(64) } else { 0 };
+        let bytes = |rows: usize, is_packed| if is_packed { (rows * stride).next_multiple_of(LINE) } else { 0 };
         let (b_bytes, c_bytes) = (bytes(self.b_rows, packs_b), bytes(self.c_rows, packs_c));
-        let body_bytes = self.bodies().map(Body::buffer_bytes).max().unwrap_or(0);
+        let mut head = Some(self.misaligned_columns(call, &columns)).filter(|&head| head > 0);
 
-        with_buffer(b_bytes + c_bytes + body_bytes, |buffer| {
+        with_buffer(b_bytes + c_bytes + self.body_bytes, |buffer| {
             let packed = |offset| Strided { start: buffer.wrapping_add(offset), down: stride, across: element };
-            for first in panels.map(|panel| panel * self.panel_columns) {
-                let columns = self.panel_columns.min(call.columns - first);
+            let mut first = columns.start;
+            while first < columns.end {
+                let width = self.panel_columns.min(head.take().unwrap_or(columns.end - first));
                 let (user_b, user_c) = (call.b.at(0, first), call.c.at(0, first));
                 let (b, c) = (if packs_b { packed(0) } else { user_b }, if packs_c { packed(b_bytes) } else { user_c });
-                let following = (b.at(0, columns).start.cast_const(), c.at(0, columns).start.cast_const());
-                let (next_b, next_c) = call.next.filter(|_| first + columns == call.columns).unwrap_or(following);
-                let (b_stride, c_stride, buffer) = (b.down, c.down, buffer.wrapping_add(b_bytes + c_bytes));
-                let panel = Args {
-                    b: b.start,
-                    c: c.start,
-                    columns: columns * self.stored.parts,
-                    b_stride,
-                    c_stride,
-                    next_b,
-                    next_c,
-                    buffer,
-                };
-                let body = self.last_body.as_ref().filter(|_| columns < self.panel_columns).unwrap_or(&self.body);
+                first += width;
+                let next = call.next.filter(|_| first == call.columns);
+                let panel = self.arguments(b, c, width, next, buffer.wrapping_add(b_bytes + c_bytes));
+                let body = self.last_body.as_ref().filter(|_| width < self.panel_columns).unwrap_or(&self.body);
                 // SAFETY: the panel is inside the call's matrices, its packed copies are inside the buffer, and the
                 // strides are those that `Job::geometry` gave the body.
                 unsafe {
                     if packs_b {
-                        pack::copy(user_b, b, (self.b_rows, columns), inward);
+                        pack::copy(user_b, b, (self.b_rows, width), inward);
                     }
                     if packs_c && self.reads_c {
-                        pack::copy(user_c, c, (self.c_rows, columns), inward);
+                        pack::copy(user_c, c, (self.c_rows, width), inward);
                     }
                     body.run(&panel, blocks.clone());
                     if packs_c {
-                        pack::copy(c, user_c, (self.c_rows, columns), outward);
+                        pack::copy(c, user_c, (self.c_rows, width), outward);
                     }
                 }
             }
@@ -165,11 +193,19 @@ impl Compiled {
     ///
     /// # Safety
     /// As for [`run`](Self::run).
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn run_all(&self, call: &Call) -> Result<()> {
-        let panels = if call.columns <= self.panel_columns { 1 } else { call.columns.div_ceil(self.panel_columns) };
-        // SAFETY: the caller's promise.
-        unsafe { self.run(call, 0..panels, 0..self.blocks(call)) }
+        let is_one_short_panel = call.columns <= self.panel_columns && call.columns * self.stored.bytes() < WIDE_BYTES;
+        let needs_no_buffer = self.body_bytes == 0 && self.plan.packing == Packing::None;
+        // SAFETY: the caller's promise. The first branch is all that `run` would do.
+        unsafe {
+            if is_one_short_panel && needs_no_buffer && self.is_in_place(call.b) && self.is_in_place(call.c) {
+                self.body
+                    .run(&self.arguments(call.b, call.c, call.columns, call.next, null_mut()), 0..self.body.blocks());
+                return Ok(());
+            }
+            self.run(call, 0..call.columns, 0..self.blocks(call))
+        }
     }
 
     /// Makes this thread's non-temporal stores visible before any later store.

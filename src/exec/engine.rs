@@ -1,8 +1,9 @@
 //! The kernels behind one handle, and the checked calls into them.
 
-use rayon::prelude::*;
+use std::ops::Range;
 
 use super::mapped::Entry;
+use super::pool::{self, share};
 use super::{Call, Compiled, Strided, history};
 use crate::error::{Error, Result};
 use crate::layout::{Given, Operands};
@@ -18,9 +19,6 @@ pub(crate) enum Threads {
     /// The current rayon pool.
     Pool,
 }
-
-/// Less work than this, in multiply-adds, is done sooner than another thread wakes.
-const SMALLEST_TASK: usize = 1 << 18;
 
 pub(crate) struct Engine {
     direct: Option<(Entry, *const u8)>,
@@ -152,7 +150,7 @@ impl Engine {
             return Ok(());
         }
         let first = &first;
-        let run = |members: std::ops::Range<usize>| {
+        let run = |members: Range<usize>| {
             let outcome = members.into_iter().try_for_each(|member| {
                 let moved = |matrix: Strided, bytes| Strided { start: matrix.start.wrapping_add(bytes), ..matrix };
                 let (b, c) = (moved(first.b, member * b_step), moved(first.c, member * c_step));
@@ -166,7 +164,7 @@ impl Engine {
         };
         match self.tasks(threads, first.columns.saturating_mul(count)).min(count) {
             0 | 1 => run(0..count),
-            tasks => (0..tasks).into_par_iter().try_for_each(|task| run(share(count, task, tasks))),
+            tasks => pool::run(tasks, |task| run(share(count, task, tasks))),
         }
     }
 
@@ -182,13 +180,12 @@ impl Engine {
     /// How many pieces the work on so many columns is worth cutting into.
     #[inline]
     fn tasks(&self, threads: Threads, columns: usize) -> usize {
-        let worthwhile = self.work_per_column.saturating_mul(columns.max(8)) / SMALLEST_TASK;
-        if threads == Threads::Caller || worthwhile < 2 { 1 } else { worthwhile.min(8 * rayon::current_num_threads()) }
+        if threads == Threads::Caller { 1 } else { pool::tasks(self.work_per_column.saturating_mul(columns.max(8))) }
     }
 
     /// # Safety
     /// The call is valid, and has a layout that the handle admits.
-    #[inline]
+    #[inline(always)]
     unsafe fn run(&self, call: &Call, threads: Threads) -> Result<()> {
         if call.columns == 0 {
             return Ok(());
@@ -198,19 +195,24 @@ impl Engine {
             // SAFETY: the caller's promise, and `kernel_for` has checked the alignment.
             return unsafe { kernel.run_all(call) }.inspect(|()| kernel.fence());
         }
-        let (panels, blocks) = (call.columns.div_ceil(kernel.panel_columns), kernel.blocks(call));
-        let across = tasks.min(panels);
-        let down = (tasks / across).min(blocks);
-        (0..across * down).into_par_iter().try_for_each(|task| {
-            let (panels, blocks) = (share(panels, task / down, across), share(blocks, task % down, down));
-            // SAFETY: as above, and no two tasks share both a panel and a block.
-            unsafe { kernel.run(call, panels, blocks) }.inspect(|()| kernel.fence())
-        })
+        // SAFETY: as above.
+        unsafe { run_in_parallel(kernel, call, tasks) }
     }
 }
 
-/// Part `part` of `0..count` cut into `parts`.
-fn share(count: usize, part: usize, parts: usize) -> std::ops::Range<usize> {
-    let boundary = |part: usize| (count as u128 * part as u128 / parts as u128) as usize;
-    boundary(part)..boundary(part + 1)
+/// # Safety
+/// The kernel accepts the call, which is valid.
+#[inline(never)]
+unsafe fn run_in_parallel(kernel: &Compiled, call: &Call, tasks: usize) -> Result<()> {
+    let (granule, blocks) = (kernel.granule(), kernel.blocks(call));
+    let granules = call.columns.div_ceil(granule);
+    // A task that takes a panel's rows apart reads only its own part of A.
+    let down = (tasks / call.columns.div_ceil(kernel.panel_columns)).clamp(1, blocks.max(1));
+    let across = (tasks / down).min(granules);
+    pool::run(across * down, |task| {
+        let Range { start, end } = share(granules, task / down, across);
+        let (columns, blocks) = (start * granule..call.columns.min(end * granule), share(blocks, task % down, down));
+        // SAFETY: the caller's promise, and no two tasks share both a column and a block.
+        unsafe { kernel.run(call, columns, blocks) }.inspect(|()| kernel.fence())
+    })
 }

@@ -3,23 +3,40 @@
 //! A solver may trap exceptions, flush denormals or round another way. The search overflows and divides by zero
 //! harmlessly, and must find the same program in every mode.
 
-/// Runs `work` with round-to-nearest, denormals and no traps, and then restores the mode and the exception flags.
-pub(crate) fn with_default_float_mode<R>(work: impl FnOnce() -> R) -> R {
-    struct Restore(register::State);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            register::swap(self.0);
+/// Rounding, denormals, traps and exception flags.
+#[derive(Clone, Copy)]
+pub(super) struct FloatMode(register::State);
+
+impl FloatMode {
+    pub fn current() -> Self {
+        let state = register::swap(register::DEFAULT);
+        register::swap(state);
+        Self(state)
+    }
+
+    /// Runs `work` in this mode, and then restores the thread's own.
+    pub fn apply<R>(self, work: impl FnOnce() -> R) -> R {
+        struct Restore(register::State);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                register::swap(self.0);
+            }
         }
-    }
 
-    /// Keeps the compiler from moving arithmetic across the change of mode.
-    #[inline(never)]
-    fn apart<R>(work: impl FnOnce() -> R) -> R {
-        std::hint::black_box(work)()
-    }
+        /// Keeps the compiler from moving arithmetic across the change of mode.
+        #[inline(never)]
+        fn apart<R>(work: impl FnOnce() -> R) -> R {
+            std::hint::black_box(work)()
+        }
 
-    let _restore = Restore(register::swap(register::DEFAULT));
-    apart(work)
+        let _restore = Restore(register::swap(self.0));
+        apart(work)
+    }
+}
+
+/// Runs `work` with round-to-nearest, denormals and no traps.
+pub(crate) fn with_default_float_mode<R>(work: impl FnOnce() -> R) -> R {
+    FloatMode(register::DEFAULT).apply(work)
 }
 
 #[cfg(target_arch = "x86_64")]

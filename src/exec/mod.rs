@@ -11,6 +11,7 @@ mod looped;
 mod mapped;
 pub(crate) mod memory;
 mod pack;
+mod pool;
 mod portable;
 mod sample;
 mod sparse;

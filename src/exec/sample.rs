@@ -4,6 +4,7 @@ use memmap2::{MmapMut, MmapOptions};
 
 use super::{Call, Compiled, Strided};
 use crate::error::{Error, Result};
+use crate::layout::Operands;
 use crate::lower::Job;
 
 use crate::room::try_with_capacity;
@@ -31,30 +32,39 @@ pub(crate) struct Sample {
 impl Sample {
     pub fn new(job: &Job<'_>) -> Result<Self> {
         let (program, element) = (job.program, job.operands.format.bytes());
-        let sources = job.sums.clone().flat_map(|index| program.sum(index).sources);
-        let (terms, is_whole) = (sources.clone().count(), job.sums.len() == program.len());
-        let mut b_rows = try_with_capacity("a sample of B and C", if is_whole { program.inputs } else { terms })?;
-        if is_whole {
-            b_rows.extend(0..program.inputs as u32)
-        } else {
-            b_rows.extend(sources)
-        }
+        let sources = job.sums.clone().flat_map(|index| program.sum(index).sources).copied();
+        let terms = sources.clone().count();
+        let mut b_rows = try_with_capacity("a sample of B and C", terms)?;
+        b_rows.extend(sources.filter(|&source| program.producer(source).is_none()));
+
         b_rows.sort_unstable();
         b_rows.dedup();
         let column_bytes = (b_rows.len() + job.sums.len().min(program.outputs)).max(1) * element;
         let wanted_columns = (SAMPLE_BYTES / column_bytes).min(SAMPLE_WORK / terms.max(1)).max(1);
 
+        let Operands { mut b, mut c, is_fixed, .. } = job.operands;
+        if !is_fixed {
+            // N is only a guess, and may be far more than this A is ever applied to.
+            let n = b.columns.min(wanted_columns.next_multiple_of(16) | 8);
+            (b, c) = (Storage { columns: n, leading: n, ..b }, Storage { columns: n, leading: n, ..c });
+        }
+
         // C starts half a page on from B, as it does on average, so that loads do not wait for unrelated stores.
         let bytes = |storage: &Storage| storage.extent().saturating_mul(element).min(LARGEST_MAPPING);
-        let c_offset = bytes(&job.operands.b).next_multiple_of(PAGE) + PAGE / 2 + 64;
-        let total = c_offset + bytes(&job.operands.c);
+        let c_offset = bytes(&b).next_multiple_of(PAGE) + PAGE / 2 + 64;
+        let total = c_offset + bytes(&c);
         let refused = || Error::OutOfMemory { what: "a sample of B and C", bytes: total };
         let mapping = (total < LARGEST_MAPPING).then(|| MmapOptions::new().len(total).no_reserve_swap().map_anon());
         let mut memory = mapping.and_then(Result::ok).ok_or_else(refused)?;
         let start = memory.as_mut_ptr();
-        let b = Strided::new(start, &job.operands.b, element);
-        let c = Strided::new(start.wrapping_add(c_offset), &job.operands.c, element);
-        let call = Call { b, c, columns: job.operands.columns(), next: None };
+        // Those who give no layout seldom align their matrices better than their allocator does.
+        let (b_start, c_start) = (start.wrapping_add(if is_fixed { 0 } else { 16 }), start.wrapping_add(c_offset));
+        let call = Call {
+            b: Strided::new(b_start, &b, element),
+            c: Strided::new(c_start, &c, element),
+            columns: b.columns,
+            next: None,
+        };
         Ok(Self { _memory: memory, call, b_rows, wanted_columns, filled_columns: 0 })
     }
 

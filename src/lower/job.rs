@@ -9,10 +9,13 @@ use crate::error::{Error, Result};
 use crate::ir::Machine;
 use crate::isa;
 use crate::layout::Operands;
-use crate::plan::{Packing, Plan};
+use crate::plan::{Packing, Plan, Prefetch};
 use crate::program::Program;
 use crate::target::Target;
 use crate::view::Storage;
+
+/// In a row this long, a few narrow steps at each end cost less than misaligned vectors all along it.
+pub(crate) const WIDE_BYTES: usize = 2048;
 
 /// What is to be compiled, whatever the plan.
 #[derive(Clone)]
@@ -22,6 +25,8 @@ pub(crate) struct Job<'a> {
     pub target: Target,
     /// All of the program's sums, or those that looped and dense candidates are timed on.
     pub sums: Range<usize>,
+    /// A candidate is only timed, so it is spared the code that the kept kernel has for other ranges of columns.
+    pub is_candidate: bool,
 }
 
 impl Job<'_> {
@@ -36,6 +41,15 @@ impl Job<'_> {
         fmt::from_fn(move |f| write!(f, "fsspmdm {precision} {target} m={m} n={n} k={k} {plan}"))
     }
 
+    /// Whether the kernel takes any range of columns. A wide product can then start where its rows are aligned, and be
+    /// shared evenly among threads.
+    pub fn has_open_columns(&self, plan: &Plan) -> bool {
+        let is_wide = self.operands.columns() >= WIDE_BYTES / self.operands.format.bytes();
+        let is_plain = plan.packing == Packing::None && plan.prefetch != Prefetch::NextPanel;
+        !self.operands.is_fixed
+            || is_wide && is_plain && !self.is_candidate && self.operands.are_in_place(self.program.precision)
+    }
+
     /// Columns in a whole panel.
     pub fn panel_columns(&self, plan: &Plan) -> usize {
         if self.operands.is_fixed { plan.nc.min(self.operands.columns()).max(1) } else { plan.nc }
@@ -43,7 +57,7 @@ impl Job<'_> {
 
     /// Columns that a fixed N leaves over after the whole panels.
     pub fn last_columns(&self, plan: &Plan) -> usize {
-        if self.operands.is_fixed { self.operands.columns() % self.panel_columns(plan) } else { 0 }
+        if self.has_open_columns(plan) { 0 } else { self.operands.columns() % self.panel_columns(plan) }
     }
 
     /// The strips of a looped or dense kernel, which serve the whole panels and the last one alike.
@@ -72,7 +86,7 @@ impl Job<'_> {
         let (b_stride, c_stride) =
             (stride(&self.operands.b, plan.packing == Packing::B), stride(&self.operands.c, false));
         Geometry {
-            columns: if self.operands.is_fixed { Columns::Fixed(columns) } else { Columns::UpTo(columns) },
+            columns: if self.has_open_columns(plan) { Columns::UpTo(columns) } else { Columns::Fixed(columns) },
             b_stride,
             c_stride,
         }

@@ -57,9 +57,7 @@ pub(crate) fn micro_kernels<'a>(
         let mut out = Emitter::new(arena, machine, precision, 256);
         // Partial sums are read back, so they must stay in the cache.
         lower(&mut out, shape, strip, plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0);
-        let function = out.finish(0);
-        crate::verify::verify(&function, contract(shape, strip, table.rows_for(shape, job.program), precision))
-            .map(|()| function)
+        out.finish(0, contract(shape, strip, table.rows_for(shape, job.program), precision))
     };
     job.strips(plan)?
         .iter()

@@ -11,10 +11,12 @@ pub(crate) mod table;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
+use crate::error::Result;
 use crate::ir::{Function, Inst, Label, Machine};
 use crate::scalar::Precision;
+use crate::verify::{Contract, verify};
 pub(crate) use constants::{CacheLine, Constants};
-pub(crate) use job::{Job, packed_stride};
+pub(crate) use job::{Job, WIDE_BYTES, packed_stride};
 pub(crate) use strips::{Columns, Strip, strips};
 
 /// Collects one function's instructions in an arena.
@@ -48,7 +50,10 @@ impl<'a> Emitter<'a> {
         label
     }
 
-    pub fn finish(self, frame_bytes: u32) -> Function<'a> {
-        Function { precision: self.precision, body: self.body.into_bump_slice(), labels: self.labels, frame_bytes }
+    /// The function, if it can be proved to keep its contract.
+    pub fn finish(self, frame_bytes: u32, contract: Contract) -> Result<Function<'a>> {
+        let function =
+            Function { precision: self.precision, body: self.body.into_bump_slice(), labels: self.labels, frame_bytes };
+        verify(&function, contract).map(|()| function)
     }
 }

@@ -4,6 +4,7 @@ use super::{Kernel, Packing, Plan, Prefetch, Stores};
 use crate::ir::Machine;
 use crate::layout::Operands;
 use crate::program::{Operations, Program};
+use crate::view::Storage;
 
 /// What fits every core's first-level data cache with room to spare.
 pub(crate) const CACHED_BYTES: usize = 24 << 10;
@@ -55,11 +56,18 @@ impl Space<'_> {
         self.vectors() > 16
     }
 
+    /// Whether the rows of B or C fall into so few sets of the first-level cache that they evict each other.
+    pub(super) fn has_colliding_rows(&self) -> bool {
+        let collides =
+            |storage: &Storage| storage.rows > 4 && (storage.steps().0 * self.column_bytes()).is_multiple_of(1024);
+        self.is_in_place() && (collides(&self.operands.b) || collides(&self.operands.c))
+    }
+
     /// A panel of about this many vectors, in whole strips; or all of a fixed N that is not much more.
     pub(super) fn panel(&self, vectors: usize, nr: usize) -> usize {
         let columns = vectors.next_multiple_of(nr) * self.lanes();
         let n = self.operands.columns().max(1);
-        (if self.operands.is_fixed && 2 * n <= 3 * columns { n } else { columns }).min(Plan::MAX_NC)
+        (if self.operands.is_fixed && n <= columns + columns / 2 { n } else { columns }).min(Plan::MAX_NC)
     }
 
     /// The vectors in a panel whose copy stays in the cache.
@@ -74,8 +82,8 @@ impl Space<'_> {
     fn stores(&self) -> Stores {
         let is_aligned =
             self.is_in_place() && (self.operands.c.steps().0.is_multiple_of(self.lanes()) || self.operands.c.rows == 1);
-        let is_large =
-            self.operands.c.rows.saturating_mul(self.operands.columns()) * self.column_bytes() >= FENCE_BYTES;
+        let is_large = self.operands.c.rows.saturating_mul(self.operands.columns()).saturating_mul(self.column_bytes())
+            >= FENCE_BYTES;
         if is_aligned && is_large && self.program.beta == 0.0 { self.stores } else { Stores::Cached }
     }
 
@@ -83,14 +91,37 @@ impl Space<'_> {
         let Operations { products, additions } = self.operations;
         let work = (products + additions + self.rows()) * nr;
         Plan {
-            nc: self.panel(if self.is_in_place() { 32 } else { self.cached_vectors().max(2) }, nr),
+            nc: self.panel(if self.is_in_place() { 64 } else { self.cached_vectors().max(2) }, nr),
             section: if work > 4000 && nr < self.vectors() || work > 20_000 { 1500 / nr } else { 0 },
-            mr: ((self.registers() - 4) / nr).saturating_sub(2).clamp(1, 12),
+            mr: ((self.registers() - 6) / nr).clamp(1, 12),
             nr,
             fused_additions: (50 * additions.saturating_sub(products)).checked_div(additions).unwrap_or(0),
             stores: self.stores(),
             ..Plan::new(Kernel::Sparse)
         }
+    }
+
+    /// Whether a looped or dense kernel has the choice of packing B.
+    pub(super) fn can_pack(&self, nr: usize) -> bool {
+        self.program.temporaries() == 0 && self.is_in_place() && self.vectors() > nr
+    }
+
+    /// Sparse plans for B and C that come from beyond the first-level cache, where few rows at a time run fastest.
+    fn far_reaching(&self) -> Vec<Plan> {
+        let (usual, mut plans) = (self.sparse(self.vectors_in_line()), Vec::new());
+        if self.is_wide() && self.is_in_place() {
+            plans.push(Plan { section: 200, prefetch: Prefetch::Ahead, ..usual });
+            plans.push(Plan { section: 16, nc: self.panel(1024, usual.nr), ..usual });
+        }
+        if self.has_colliding_rows() {
+            plans.push(Plan { packing: Packing::B, nc: self.panel(16, usual.nr), ..usual });
+            plans.push(Plan { section: 100, ..self.sparse(self.even_width(8)) });
+        }
+        plans
+    }
+
+    fn vectors_in_line(&self) -> usize {
+        (64 / (self.lanes() * self.column_bytes())).min(self.vectors())
     }
 
     pub(super) fn looped(&self, kernel: Kernel, nr: usize) -> Plan {
@@ -105,6 +136,14 @@ impl Space<'_> {
             && self.program.coefficients().len() >= 4 * blocks * self.program.len()
         {
             plan.kc = self.program.inputs.div_ceil(blocks);
+        }
+        // A copy of a strip of B is cheap beside its many uses, and needs no blocks to stay in the second-level cache.
+        if self.can_pack(nr)
+            && self.program.coefficients().len() >= 64 * self.program.inputs
+            && self.vectors() >= 4 * nr
+        {
+            plan.packing = Packing::B;
+            plan.kc = if kernel == Kernel::Dense && blocks <= 8 { 0 } else { plan.kc };
         }
         plan.mc = if self.program.outputs > 384 { 256 } else { 0 };
         plan
@@ -134,7 +173,11 @@ impl Space<'_> {
         let terms = self.program.coefficients().len();
         let cells = self.program.inputs as f64 * self.program.outputs as f64;
         let (dense, looped) = (self.seed(Kernel::Dense, None), self.seed(Kernel::Looped, None));
-        let mut plans = vec![self.sparse(1), self.sparse(2), self.sparse(self.even_width(5).max(2)), looped];
+        let mut plans = vec![self.sparse(1), self.sparse(2)];
+        // Wider strips take long to compile, and spill unless there are many registers or few operations.
+        plans.extend((self.registers() > 16 || terms < 200).then(|| self.sparse(self.even_width(5).max(2))));
+        plans.extend(self.far_reaching());
+        plans.push(looped);
         let is_dense = terms as f64 > 0.9 * cells && terms > 1000 && self.program.temporaries() == 0;
         plans.insert(if is_dense { 0 } else { plans.len() }, dense);
         plans.extend(self.only.map(|(kernel, nr)| self.seed(kernel, nr)).filter(|plan| !plans.contains(plan)));
@@ -164,7 +207,7 @@ impl Space<'_> {
 
     /// A twin of the kept plan that prefetches the next call's B and C, if calls may come one panel at a time.
     pub fn streaming(&self, plan: Plan) -> Option<Plan> {
-        let row_bytes = self.operands.columns() * self.column_bytes();
+        let row_bytes = self.operands.columns().saturating_mul(self.column_bytes());
         let is_one_panel = self.operands.is_fixed && self.is_in_place() && self.operands.columns() <= plan.nc;
         let is_worthwhile = (4096..1 << 19).contains(&self.rows().saturating_mul(row_bytes));
         (plan.kernel == Kernel::Sparse && plan.packing == Packing::None && is_one_panel && is_worthwhile)

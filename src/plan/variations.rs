@@ -32,53 +32,57 @@ impl Space<'_> {
 
     fn vary_sparse(&self, plan: Plan, axis: usize) -> Vec<Plan> {
         let work = self.operations.total() + self.rows();
-        let is_free_to_pack = self.is_wide() && self.is_in_place();
+        let is_streamed = self.is_wide() && self.is_in_place();
+        let is_cached = self.cached_vectors() >= self.vectors();
         match axis {
-            0 => [3, 4].into_iter().filter(|&nr| nr <= self.vectors()).map(|nr| self.sparse(nr)).collect(),
-            1 => {
-                let sizes: &[usize] = if self.is_wide() { &[0, 60, 200, 1500] } else { &[0, 700, 1500, 3000] };
+            0 => {
+                let sizes: &[usize] = match () {
+                    _ if is_streamed => &[0, 40, 200, 1500 / plan.nr],
+                    _ if is_cached => &[0, 1500 / plan.nr],
+                    _ => &[0, 150, 600],
+                };
                 let sizes = sizes.iter().filter(|&&section| plan.nr < self.vectors() && 3 * section < 2 * work);
-                let nc = |section| if section == 0 || !is_free_to_pack { plan.nc } else { self.panel(16, plan.nr) };
-                sizes.map(|&section| Plan { section, nc: nc(section), ..plan }).collect()
+                sizes.map(|&section| Plan { section, ..plan }).collect()
             }
-            2 => [plan.mr.div_ceil(3), (self.registers() * 2 / 3 / plan.nr).max(plan.mr + 1)]
+            1 => [plan.mr.div_ceil(3), ((self.registers() - 4) / plan.nr).max(plan.mr + 1)]
                 .map(|mr| Plan { mr, ..plan })
                 .into(),
-            3 if self.is_wide() || !self.is_in_place() => {
-                let widths = if self.is_in_place() { [8, 16, 128] } else { [1, 2, 8] };
-                let packed =
-                    Plan { packing: Packing::B, nc: self.panel(self.cached_vectors().max(8), plan.nr), ..plan };
-                let plans = widths.map(|vectors| Plan { nc: self.panel(vectors, plan.nr), ..plan });
-                plans.into_iter().chain(is_free_to_pack.then_some(packed)).collect()
+            2 if !is_cached && self.is_in_place() && plan.nr < self.vectors() => {
+                let prefetch = if plan.prefetch == Prefetch::None { Prefetch::Ahead } else { Prefetch::None };
+                vec![Plan { prefetch, ..plan }]
             }
-            4 if is_free_to_pack && plan.packing == Packing::None => {
-                let next_panel = Plan { prefetch: Prefetch::NextPanel, nc: self.panel(4, plan.nr), ..plan };
-                [Plan { prefetch: Prefetch::Ahead, ..plan }]
-                    .into_iter()
-                    .chain(self.operands.is_fixed.then_some(next_panel))
+            3 if self.is_wide() || !self.is_in_place() => {
+                let widths =
+                    if self.is_in_place() && plan.packing == Packing::None { [16, 64, 1024] } else { [2, 8, 32] };
+                widths.map(|vectors| Plan { nc: self.panel(vectors, plan.nr), ..plan }).into()
+            }
+            4 if is_streamed || self.registers() > 16 => {
+                let widths = [1, 2, 3, 4].into_iter().filter(|&nr| nr <= self.vectors() && (nr != 3 || !is_streamed));
+                let section = |nr| if plan.section >= 300 { self.sparse(nr).section } else { plan.section };
+                widths
+                    .map(|nr| Plan { nr, mr: self.sparse(nr).mr, nc: plan.nc, section: section(nr), ..plan })
                     .collect()
             }
             5 => {
-                let has_additions = 2 * self.operations.additions > self.operations.products;
-                let fused = Plan {
-                    fused_additions: if plan.fused_additions < 15 { plan.fused_additions + 20 } else { 0 },
-                    ..plan
-                };
-                self.narrower(plan).into_iter().chain(has_additions.then_some(fused)).collect()
+                let has_additions = 3 * self.operations.additions > 2 * self.operations.products;
+                let fused_additions = if plan.fused_additions < 15 { plan.fused_additions + 20 } else { 0 };
+                self.narrower(plan)
+                    .into_iter()
+                    .chain(has_additions.then_some(Plan { fused_additions, ..plan }))
+                    .collect()
             }
             _ => Vec::new(),
         }
     }
 
     fn vary_looped(&self, plan: Plan, axis: usize) -> Vec<Plan> {
-        let is_one_stage = self.program.temporaries() == 0;
         match axis {
             0 => {
                 let widths: &[usize] = if plan.kernel == Kernel::Dense { &[2, 3, 4, 6] } else { &[2, 4, 12] };
                 widths.iter().map(|&most| self.looped(plan.kernel, self.even_width(most))).collect()
             }
-            1 if is_one_stage && self.is_in_place() && self.vectors() > plan.nr => {
-                vec![Plan { packing: Packing::B, ..plan }]
+            1 if self.can_pack(plan.nr) => {
+                vec![Plan { packing: if plan.packing == Packing::B { Packing::None } else { Packing::B }, ..plan }]
             }
             2 if plan.kc > 0 => [0, plan.kc * 3 / 2, plan.kc * 4]
                 .map(|kc| Plan { kc: if kc < self.program.inputs { kc } else { 0 }, ..plan })

@@ -55,8 +55,9 @@ pub(crate) fn choose(
 ) -> Result<Compiled> {
     let (seeds, left_out) = space.seeds();
     candidates.extend(left_out.into_iter().map(|(plan, why)| Candidate::not_built(plan, why.into())));
-    let sampled = Job { sums: sampled_sums(job), ..job.clone() };
-    let is_empty = job.operands.c.extent() == 0 || job.program.coefficients().is_empty();
+    let sampled = Job { sums: sampled_sums(job), is_candidate: true, ..job.clone() };
+    let is_empty =
+        job.operands.b.extent() == 0 || job.operands.c.extent() == 0 || job.program.coefficients().is_empty();
     let sample = match effort {
         Effort::Estimate => Err("the effort level asks for no timing".into()),
         _ if is_empty => Err("there is nothing to time".into()),
@@ -67,7 +68,11 @@ pub(crate) fn choose(
         Ok(sample) => {
             let mut search = Search { job: &sampled, timer: Timer::new(sample, effort), candidates };
             match search.run(space, seeds, effort) {
-                Some(kernel) if sampled.sums != job.sums => Some(Compiled::new(job, kernel.plan)?),
+                Some(kernel)
+                    if sampled.sums != job.sums || sampled.geometry(&kernel.plan) != job.geometry(&kernel.plan) =>
+                {
+                    Some(Compiled::new(job, kernel.plan)?)
+                }
                 kernel => kernel,
             }
         }

@@ -1,7 +1,6 @@
 //! A handle of either precision, and the checked calls on it.
 
 use std::ffi::{CStr, CString, c_int};
-use std::sync::OnceLock;
 
 use fsspmdm::wisdom::Wisdom;
 use fsspmdm::{Effort, FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, Stores, Summation};
@@ -37,12 +36,6 @@ fn check_operands<T>(b: *const T, c: *const T, [of_b, of_c]: &[Footprint; 2]) ->
     check_pointer("B", b, of_b.extent)?;
     check_pointer("C", c, of_c.extent)?;
     check_apart("B", b, of_b, c, of_c)
-}
-
-/// A forked child has the pool but not its threads, and would wait for them forever.
-fn uses_pool(parallel: c_int) -> Result<bool> {
-    static OWNER: OnceLock<u32> = OnceLock::new();
-    Ok(flag("parallel", parallel)? && *OWNER.get_or_init(std::process::id) == std::process::id())
 }
 
 impl<T: Scalar> Product<T> {
@@ -115,7 +108,7 @@ impl<T: Scalar> Product<T> {
         let (order, n) = (arguments::order(order)?, size("n", n)?);
         let footprints = footprints(self.handle.report().shape, n, order, [ldb, ldc])?;
         // SAFETY: the caller's promise.
-        unsafe { self.execute_views(order, n, &footprints, b, c, uses_pool(parallel)?) }
+        unsafe { self.execute_views(order, n, &footprints, b, c, flag("parallel", parallel)?) }
     }
 
     unsafe fn execute_views(
@@ -146,7 +139,7 @@ impl<T: Scalar> Product<T> {
     }
 
     pub unsafe fn execute_batch(&self, count: i64, b: *const T, c: *mut T, parallel: c_int) -> Result {
-        let (count, on_pool) = (size("count", count)?, uses_pool(parallel)?);
+        let (count, on_pool) = (size("count", count)?, flag("parallel", parallel)?);
         let [b_len, c_len] = self.footprints.map(|matrix| span(count, matrix.step(), matrix.extent));
         check_pointer("B", b, b_len)?;
         check_pointer("C", c, c_len)?;

@@ -1,7 +1,5 @@
 //! The compiled product, and the calls into it.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-
 use fsspmdm::{Error, FsSpmdm, Layout, MatMut, MatRef, Operator, Scalar};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
@@ -151,16 +149,8 @@ fn in_place<'py, T: Scalar>(
     // SAFETY: as for B; and C is writable and shares no entry with B.
     let Ok(output) = (unsafe { MatMut::from_raw_strides(to.start, to.shape, to.strides) }) else { return Ok(None) };
 
-    let parallel = parallel && owns_pool();
     b.py()
         .detach(|| if parallel { op.par_execute(input, output) } else { op.execute(input, output) })
         .map_err(raise)?;
     Ok(Some(c))
-}
-
-/// A forked child inherits the thread pool without its threads, and would wait on them for ever.
-fn owns_pool() -> bool {
-    static OWNER: AtomicU32 = AtomicU32::new(0);
-    let process = std::process::id();
-    OWNER.compare_exchange(0, process, Ordering::Relaxed, Ordering::Relaxed).err().is_none_or(|owner| owner == process)
 }

@@ -115,7 +115,7 @@ impl Problem {
     fn map(&self, functions: &[(Nest, Products)]) -> Result<Option<Arc<Mapped>>> {
         let (Some(machine), arena) = (isa::machine(self.target), Bump::new()) else { return Ok(None) };
         let functions: Vec<_> =
-            functions.iter().map(|(nest, products)| nest.lower(&arena, machine, *products)).collect();
+            functions.iter().map(|(nest, products)| nest.lower(&arena, machine, *products)).collect::<Result<_>>()?;
         match Mapped::new(&functions, self.target, self) {
             Err(Error::ExecutableMemory(_)) => Ok(None),
             mapped => Ok(Some(Arc::new(mapped?))),

@@ -140,6 +140,7 @@ impl Work<'_> {
     unsafe fn sum_block<T: Scalar, S: Scalar, const FUSED: bool>(&self, top: usize, left: usize) {
         let ([.., k], Blocks { rows, columns, depth, copies_a }) = (self.problem.oriented_sizes(), self.blocks);
         let [packed_a, packed_b, sums] = self.blocks.places(self.problem, self.buffer);
+        let formats = [Format::of::<T>(), Format::of::<S>()];
         let ([mut a, mut b, _], [a_step, b_step, _]) = (self.matrices, self.problem.oriented(self.args.steps));
         let formats = [Format::of::<T>(), Format::of::<S>()];
         // SAFETY: every block is within its matrix and fits its place in the buffer.

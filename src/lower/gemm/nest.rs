@@ -8,10 +8,12 @@ use bumpalo::Bump;
 use super::row::Vector;
 use super::tiling::{Band, LEADING_STEPS, Model, leading_rows};
 use super::{Start, Tile, shifted};
+use crate::error::Result;
 use crate::ir::{Address, Function, Gpr, Hint, Inst, Machine};
 use crate::lower::Emitter;
 use crate::plan::Prefetch;
 use crate::scalar::Precision;
+use crate::verify::{Contract, Linear, Region, Value};
 
 /// The fourth argument of a kernel. The first three are the two factors and C.
 #[derive(Clone, Copy)]
@@ -84,7 +86,7 @@ impl Nest {
     /// Leaves room in a 32-bit offset for steps past either end.
     pub const MAX_BYTES: usize = 1 << 28;
 
-    pub fn lower<'a>(&self, arena: &'a Bump, machine: Machine, products: Products) -> Function<'a> {
+    pub fn lower<'a>(&self, arena: &'a Bump, machine: Machine, products: Products) -> Result<Function<'a>> {
         let arguments = if self.is_swapped { [1, 0, 2] } else { [0, 1, 2] };
         let mut out = Emitter::new(arena, machine, self.precision, 1024);
         let steps = if self.prefetch == Prefetch::NextPanel { 3 } else { 2 * usize::from(products == Products::Many) };
@@ -101,7 +103,28 @@ impl Nest {
         }
         let mut writer = Writer { nest: self, products, out, at: arguments.map(|argument| Gpr(argument).at(0)) };
         bands.iter().for_each(|band| writer.band(band));
-        writer.out.finish(0)
+        writer.out.finish(0, self.contract(arguments))
+    }
+
+    /// `arguments` holds the positions of A, B and C.
+    fn contract(&self, arguments: [u8; 3]) -> Contract {
+        let (mut contract, element) = (Contract::default(), self.precision.bytes());
+        let a = if self.down[A] == element { (self.k, self.m, self.a_across) } else { (self.m, self.k, self.down[A]) };
+        let products = contract.number(1, None);
+        let mut words = vec![(offset_of!(Args, products), Value::Number(products.clone()))];
+        for (matrix, (rows, columns, stride)) in
+            [a, (self.k, self.n, self.down[B]), (self.m, self.n, self.down[C])].into_iter().enumerate()
+        {
+            let (step, argument) = (contract.number(0, None), usize::from(arguments[matrix]));
+            words.push((offset_of!(Args, steps) + argument * size_of::<usize>(), Value::Number(step.clone())));
+            let (step, is_writable) = ((matrix != C).then_some(step), matrix == C);
+            let region =
+                Region { rows, stride: Some(stride), step, is_writable, ..Region::flat(Linear::of(columns * element)) };
+            contract.arguments[argument] = Value::start_of(contract.add(region));
+        }
+        (contract.arguments[3], contract.members) =
+            (Value::start_of(contract.add(Region::record::<Args>(words))), Some(products));
+        contract
     }
 }
 

@@ -96,8 +96,8 @@ pub(crate) fn lower<'a>(
     if driver.frame_bytes > Function::MAX_FRAME_BYTES as usize {
         return Err(Error::InvalidPlan("it would spill more than the stack limit allows; use sections".into()));
     }
-    let function = driver.out.finish(driver.frame_bytes as u32);
-    crate::verify::verify(&function, call::contract(program, &geometry, [constants.bytes(), buffer_bytes]))?;
+    let contract = call::contract(program, &geometry, [constants.bytes(), buffer_bytes]);
+    let function = driver.out.finish(driver.frame_bytes as u32, contract)?;
     Ok(Lowered { function, constants, buffer_bytes, reads_args: driver.reads_args })
 }
 

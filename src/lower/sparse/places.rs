@@ -3,7 +3,7 @@
 use super::select::Matrix;
 use super::{Geometry, Stride};
 use crate::ir::{Address, Gpr, Hint, Inst, Machine, Span, Vreg};
-use crate::lower::Strip;
+use crate::lower::{Columns, Strip};
 use crate::plan::{Plan, Prefetch, Stores};
 use crate::scalar::Precision;
 
@@ -23,7 +23,9 @@ const ROW_OFFSETS: usize = (Gpr::COUNT - FIRST_ROW_OFFSET) as usize;
 
 pub(super) const LINE: usize = 64;
 /// Far enough to cover a miss in the second-level cache, near enough to stay in the first.
-const AHEAD: i32 = 256;
+const AHEAD: i32 = 128;
+/// In rows no longer than this, there is too little ahead to look that far.
+const SHORT_ROW: usize = 512;
 
 pub(super) struct Places<'a> {
     pub machine: Machine,
@@ -106,15 +108,27 @@ impl<'a> Places<'a> {
             Stride::Any if row == 0 => base.at(offset),
             Stride::Any => Address { offset, ..base.indexed(self.row_offset(matrix, row, stride_register, body)) },
         };
-        if self.plan.prefetch == Prefetch::Ahead
+        if let Some(ahead) = self.distance_ahead(row)
             && !(is_store && self.streams(matrix))
             && self.prefetched.insert((matrix == Matrix::C, row, offset / LINE as i32))
         {
-            let ahead = AHEAD.max(self.vector_offsets.len() as i32 * self.plan.vector_bytes(&self.machine) as i32);
             let hint = if matrix == Matrix::C { Hint::Write } else { Hint::Read };
             body.push(Some(Inst::Prefetch { hint, at: Address { offset: address.offset + ahead, ..address } }));
         }
         address
+    }
+
+    /// How far ahead a row is prefetched, if it is.
+    fn distance_ahead(&self, row: u32) -> Option<i32> {
+        let strip_bytes = self.vector_offsets.len() * self.plan.vector_bytes(&self.machine);
+        let is_short =
+            matches!(self.geometry.columns, Columns::Fixed(columns) if columns * self.precision.bytes() <= SHORT_ROW);
+        match self.plan.prefetch {
+            // All rows would reach a new line on the same turn. Fetching half of them a turn early evens that out.
+            Prefetch::Ahead if is_short => (strip_bytes >= LINE || row.is_multiple_of(2)).then_some(strip_bytes as i32),
+            Prefetch::Ahead => Some(AHEAD.max(strip_bytes as i32)),
+            _ => None,
+        }
     }
 
     fn row_offset(&mut self, matrix: Matrix, row: u32, stride: Gpr, body: &mut Vec<Option<Inst>>) -> Gpr {
