@@ -54,6 +54,12 @@ fn symmetry_in_a_piece() {
 }
 
 #[test]
+fn dense_blocks_with_different_symmetries() {
+    let stacked = |rng: &mut Rng| Matrix::mirrored(rng, 24, 24).above(&Matrix::mirrored(rng, 24, 24).shuffled(rng));
+    planted(0.62, stacked, |report| report.structure.twofold_symmetries == 2);
+}
+
+#[test]
 fn kronecker_products() {
     let factor = |rng: &mut Rng| Matrix::random(rng, 5, 4, 1.0);
     let is_found = |report: &Report| report.structure.factorisations >= 1;

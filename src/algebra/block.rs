@@ -184,6 +184,11 @@ pub(super) fn scramble(seed: u64) -> u64 {
     mixed ^ mixed >> 31
 }
 
+/// Numbers from 1 to 2 with no pattern. Rows with the same weighted sum are very likely the same.
+pub(super) fn weights(columns: usize) -> Vec<f64> {
+    (0..columns as u64).map(|column| 1.0 + (scramble(column) >> 11) as f64 / (1u64 << 53) as f64).collect()
+}
+
 /// The search's allowance, in entries visited. It counts work and not time, so every machine finds the same program.
 pub(super) struct Budget(pub usize);
 

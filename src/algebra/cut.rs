@@ -16,7 +16,7 @@ const NONE: u32 = u32::MAX;
 pub(super) const FEWEST_ENTRIES: usize = 4;
 
 /// One piece for each group of rows, without the columns that it does not use.
-fn pieces(block: &Block, groups: Vec<Vec<u32>>) -> Vec<Piece<Block>> {
+pub(super) fn pieces(block: &Block, groups: Vec<Vec<u32>>) -> Vec<Piece<Block>> {
     let mut numbers = vec![NONE; block.columns];
     let piece = |rows: Vec<u32>| {
         let mut columns = Vec::new();

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::block::{Block, Budget, Entry, Split, Tolerance, scramble};
+use super::block::{Block, Budget, Entry, Split, Tolerance, scramble, weights};
 
 /// The group of each column.
 pub(super) type Grouping = Vec<u32>;
@@ -95,8 +95,7 @@ pub(super) fn split(block: &Block, grouping: &[u32], tolerance: &Tolerance, budg
     let group = |entry: &(u32, Entry)| grouping[entry.1.column as usize];
     let mut entries: Vec<_> = block.all().filter(|(_, entry)| entry.value != 0.0).collect();
     entries.sort_by_key(group);
-    let weights: Vec<f64> =
-        (0..block.columns as u64).map(|column| 1.0 + (scramble(column) >> 11) as f64 / (1u64 << 53) as f64).collect();
+    let weights = weights(block.columns);
 
     let (mut patterns, mut multiples, mut left) = (Block::new(block.columns), Vec::new(), Vec::new());
     for entries in entries.chunk_by(|a, b| group(a) == group(b)) {

@@ -11,6 +11,7 @@ mod factor;
 mod pairs;
 mod search;
 mod simplify;
+mod subset;
 mod symmetry;
 
 use crate::error::Result;
@@ -45,9 +46,8 @@ impl Rewritten {
 /// The cheapest program found that keeps the accuracy contract. It depends on `plain` alone.
 pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
     let entries = plain.coefficients().len();
-    // A large, very sparse A runs from a table, where its time goes to memory and not to products.
-    let is_hopeless =
-        plain.outputs == 0 || entries <= plain.len() || !plain.is_unrollable(1) && entries < 16 * plain.len();
+    // With so few entries in a row, the time goes to storing C; or to memory at large, if A runs from a table.
+    let is_hopeless = plain.outputs == 0 || entries <= plain.len() * if plain.is_unrollable(1) { 2 } else { 15 };
     let mut best: Option<Rewritten> = None;
     if !is_hopeless && entries.max(plain.values()) <= MOST_ENTRIES {
         for is_bold in [true, false] {
@@ -71,11 +71,7 @@ fn cost(program: &Program) -> f64 {
 fn is_worthwhile(program: &Program, plain: &Program) -> bool {
     // In a table every term is a multiply-add, and every value is stored and loaded.
     let in_table = |program: &Program| (program.coefficients().len() + 4 * program.values()) as f64;
-    if program.is_unrollable(1) {
-        cost(program) < 0.97 * cost(plain)
-    } else {
-        in_table(program) < 0.7 * in_table(plain)
-    }
+    if program.is_unrollable(1) { cost(program) < 0.9 * cost(plain) } else { in_table(program) < 0.7 * in_table(plain) }
 }
 
 /// A checked program, and what it cost before rows were mended or made plain.
@@ -116,7 +112,7 @@ fn search<'p>(plain: &'p Program, factor_rows: &[usize], is_bold: bool, budget: 
     let mut search = Search::new(plain.precision, is_bold, budget);
     let longest = plain.sums().map(|sum| sum.sources.len()).max().unwrap_or(0);
     // Half the roundings on a path, each worth ε/2, multiply the amplification; the factors multiply theirs.
-    let roundings = (4.0 + longest as f64 / 20.0) * if is_bold { 1.0 } else { 2.0 };
+    let roundings = (3.0 + longest as f64 / 20.0) * if is_bold { 1.0 } else { 2.5 };
     let mut room = amplification_limit(plain.precision) / roundings;
     (1..factor_rows.len().min(8)).for_each(|_| room = room.sqrt());
 

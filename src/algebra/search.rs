@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::block::{Block, Budget, Split, Tolerance};
 use super::cut::{self, FEWEST_ENTRIES, Piece};
-use super::{automorphism, dependent, factor, pairs, symmetry};
+use super::{automorphism, dependent, factor, pairs, subset, symmetry};
 use crate::program::{ADDITION_COST, Structure};
 use crate::scalar::Precision;
 
@@ -116,6 +116,9 @@ impl Search {
             if density < 0.8 {
                 self.try_cuts(sides, context, best);
             }
+            if density > 0.7 && block.entries.len() >= 512 {
+                self.try_subsets(sides, context, &tolerance, best);
+            }
             if density > 0.25 && block.entries.len() >= 16 {
                 let factored = self.cheapest_factoring(sides, context, &tolerance, |side, budget| {
                     factor::groupings(side, &tolerance, budget)
@@ -145,11 +148,36 @@ impl Search {
             best.offer(self.pieces(pieces, context));
         }
         if let Some(pieces) = cut::by_row_pattern(transposed, block, &mut self.budget) {
-            let parts = pieces.iter().map(|piece| piece.columns.len()).sum::<usize>();
-            // Sixteenths, so that equal pieces of different blocks are recognised.
-            let fresh = (16.0 * context.fresh * block.height() as f64 / parts as f64).round() / 16.0;
-            best.offer(self.pieces(pieces.into_iter().map(Piece::transposed).collect(), Context { fresh, ..context }));
+            best.offer(self.pieces_by_column(pieces, block.height(), context));
         }
+    }
+
+    /// Only the longer side is cut, so that the pieces come out squarer.
+    fn try_subsets(
+        &mut self,
+        [block, transposed]: [&Block; 2],
+        context: Context,
+        tolerance: &Tolerance,
+        best: &mut Best,
+    ) {
+        let (rows, columns) = block.shape();
+        if rows >= 2 * columns
+            && let Some(pieces) = subset::cut(block, tolerance, &mut self.budget)
+        {
+            best.offer(self.pieces(pieces, context));
+        } else if columns >= 2 * rows
+            && let Some(pieces) = subset::cut(transposed, tolerance, &mut self.budget)
+        {
+            best.offer(self.pieces_by_column(pieces, rows, context));
+        }
+    }
+
+    /// For pieces of the transpose of a block with so many rows.
+    fn pieces_by_column(&mut self, pieces: Vec<Piece<Block>>, rows: usize, context: Context) -> (f64, Form) {
+        let parts = pieces.iter().map(|piece| piece.columns.len()).sum::<usize>();
+        // Sixteenths, so that equal pieces of different blocks are recognised.
+        let fresh = (16.0 * context.fresh * rows as f64 / parts as f64).round() / 16.0;
+        self.pieces(pieces.into_iter().map(Piece::transposed).collect(), Context { fresh, ..context })
     }
 
     /// The best split by any grouping of the columns, or of the rows.

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::history::History;
 use super::mapped::Entry;
 use super::pool::{self, share};
-use super::{Call, Compiled, Strided, history};
+use super::{Call, Compiled, Strided};
 use crate::error::{Error, Result};
 use crate::layout::{Given, Operands};
 use crate::lower::Job;
@@ -22,8 +23,8 @@ pub(crate) enum Threads {
 
 pub(crate) struct Engine {
     direct: Option<(Entry, *const u8)>,
-    /// The slot that this handle's calls are remembered in, if it has a kernel for streaming.
-    history_slot: Option<usize>,
+    /// Kept if there is a kernel for streaming.
+    history: Option<History>,
     /// The elements that slices for B and C need; more than any slice has if the layout is not fixed.
     extents: (usize, usize),
     operands: Operands,
@@ -47,7 +48,7 @@ impl Engine {
         let cached = Plan { stores: Stores::Cached, ..usual.plan };
         let mut engine = Self {
             direct: None,
-            history_slot: streaming.is_some().then(history::new_slot),
+            history: streaming.is_some().then(History::new),
             extents: if is_fixed { (b.extent(), c.extent()) } else { (usize::MAX, usize::MAX) },
             operands: job.operands,
 
@@ -90,19 +91,24 @@ impl Engine {
     pub unsafe fn execute_raw<T: Element>(&self, b: *const T, c: *mut T) -> Result<()> {
         debug_assert_eq!(Format::of::<T>(), self.operands.format);
         let (b, c) = (b.cast(), c.cast::<u8>());
-        let next = self.history_slot.and_then(|slot| history::next_panel(slot, b, c));
         // SAFETY: the caller's promise.
         unsafe {
-            match (self.direct, next) {
-                (Some((kernel, constants)), None) => kernel(constants, b, c, std::ptr::null()),
-                _ => return self.execute_fixed(b, c, next),
+            match self.direct.filter(|_| self.history.as_ref().is_none_or(|history| history.is_scratch(b, c))) {
+                Some((kernel, constants)) => kernel(constants, b, c, std::ptr::null()),
+                None => return self.execute_fixed(b, c),
             }
         }
         Ok(())
     }
 
     #[inline(never)]
-    unsafe fn execute_fixed(&self, b: *const u8, c: *mut u8, next: Option<(*const u8, *const u8)>) -> Result<()> {
+    unsafe fn execute_fixed(&self, b: *const u8, c: *mut u8) -> Result<()> {
+        let next = self.history.as_ref().and_then(|history| history.next_panel(b, c));
+        if let (Some((kernel, constants)), None) = (self.direct, next) {
+            // SAFETY: the caller's promise.
+            unsafe { kernel(constants, b, c, std::ptr::null()) };
+            return Ok(());
+        }
         if !self.operands.is_fixed {
             return Err(Error::NeedsFixedLayout);
         }

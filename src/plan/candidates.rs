@@ -65,9 +65,15 @@ impl Space<'_> {
 
     /// A panel of about this many vectors, in whole strips; or all of a fixed N that is not much more.
     pub(super) fn panel(&self, vectors: usize, nr: usize) -> usize {
-        let columns = vectors.next_multiple_of(nr) * self.lanes();
-        let n = self.operands.columns().max(1);
-        (if self.operands.is_fixed && n <= columns + columns / 2 { n } else { columns }).min(Plan::MAX_NC)
+        let (strips, strip, n) = (vectors.div_ceil(nr), nr * self.lanes(), self.operands.columns().max(1));
+        // Panels that divide N leave no narrower one that needs code of its own.
+        let mut near = (strips - strips / 4..=strips).rev().map(|strips| strips * strip);
+        match self.operands.is_fixed {
+            true if n <= strips * strip * 3 / 2 => n,
+            true => near.find(|&columns| n.is_multiple_of(columns)).unwrap_or(strips * strip),
+            false => strips * strip,
+        }
+        .min(Plan::MAX_NC)
     }
 
     /// The vectors in a panel whose copy stays in the cache.

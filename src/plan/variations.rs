@@ -14,13 +14,6 @@ impl Space<'_> {
                 && (plan.kernel != Kernel::Sparse || self.program.is_unrollable(plan.nr))
                 && self.only.is_none_or(|(_, nr)| nr.is_none_or(|nr| nr == plan.nr))
         });
-        let mut seen = vec![plan];
-        plans.retain(|plan| {
-            !seen.contains(plan) && {
-                seen.push(*plan);
-                true
-            }
-        });
         plans
     }
 
@@ -39,14 +32,15 @@ impl Space<'_> {
                 let sizes: &[usize] = match () {
                     _ if is_streamed => &[0, 40, 200, 1500 / plan.nr],
                     _ if is_cached => &[0, 1500 / plan.nr],
-                    _ => &[0, 150, 600],
+                    _ => &[0, 200 / plan.nr, 700],
                 };
                 let sizes = sizes.iter().filter(|&&section| plan.nr < self.vectors() && 3 * section < 2 * work);
                 sizes.map(|&section| Plan { section, ..plan }).collect()
             }
-            1 => [plan.mr.div_ceil(3), ((self.registers() - 4) / plan.nr).max(plan.mr + 1)]
-                .map(|mr| Plan { mr, ..plan })
-                .into(),
+            1 => {
+                let most = ((self.registers() - 4) / plan.nr).max(1);
+                [most.div_ceil(6), most.div_ceil(3), most].map(|mr| Plan { mr, ..plan }).into()
+            }
             2 if !is_cached && self.is_in_place() && plan.nr < self.vectors() => {
                 let prefetch = if plan.prefetch == Prefetch::None { Prefetch::Ahead } else { Prefetch::None };
                 vec![Plan { prefetch, ..plan }]

@@ -19,7 +19,7 @@ use timer::{Contender, Timer};
 pub enum Effort {
     /// Times nothing, and compiles the plan that is likely to be fastest.
     Estimate,
-    /// Times the main candidates, and varies the fastest for up to 50 ms.
+    /// Times the main candidates, and varies the fastest for up to 60 ms.
     #[default]
     Measure,
     /// Times more carefully, and varies the fastest for up to 2 s.
@@ -44,7 +44,9 @@ impl FromStr for Effort {
 /// Larger programs are timed on some of their rows.
 const SAMPLE_TERMS: usize = 400_000;
 /// A variation has to gain this much, so that noise does not lead the search on.
-const CLEAR_GAIN: f64 = 0.985;
+const CLEAR_GAIN: f64 = 0.993;
+/// Variations seldom make up for more than this.
+const CLOSE: f64 = 1.12;
 
 /// The chosen kernel. Every plan that was considered is added to `candidates`.
 pub(crate) fn choose(
@@ -128,24 +130,27 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn run(&mut self, space: &Space<'_>, seeds: Vec<Plan>, effort: Effort) -> Option<Compiled> {
-        let budget = if effort == Effort::Patient { Duration::from_secs(2) } else { Duration::from_millis(50) };
-        let mut best = self.contest(None, seeds, 4 * budget)?;
+        let budget = if effort == Effort::Patient { Duration::from_secs(2) } else { Duration::from_millis(60) };
+        let mut leaders = self.contest(Vec::new(), seeds, 4 * budget);
         for _ in 0..if effort == Effort::Patient { 4 } else { 1 } {
             for axis in 0..Space::AXES {
-                let mut plans = space.variations(best.kernel.plan, axis);
-                plans.retain(|plan| self.candidates.iter().all(|known| known.plan != *plan));
+                let mut plans: Vec<Plan> = Vec::new();
+                for plan in leaders.iter().flat_map(|leader| space.variations(leader.kernel.plan, axis)) {
+                    let is_new = !plans.contains(&plan) && self.candidates.iter().all(|known| known.plan != plan);
+                    plans.extend(is_new.then_some(plan));
+                }
                 if !plans.is_empty() && self.timer.elapsed() < budget {
-                    best = self.contest(Some(best), plans, budget)?;
+                    leaders = self.contest(leaders, plans, budget);
                 }
             }
         }
-        Some(best.kernel)
+        leaders.into_iter().next().map(|best| best.kernel)
     }
 
-    /// Times the plans beside the holder of the title, and frees all but the fastest.
-    fn contest(&mut self, holder: Option<Contender>, plans: Vec<Plan>, deadline: Duration) -> Option<Contender> {
-        let has_holder = holder.is_some();
-        let mut field: Vec<Contender> = holder.into_iter().collect();
+    /// Times the plans beside the leaders so far. Keeps the fastest, and then a close one of another kind or width.
+    fn contest(&mut self, leaders: Vec<Contender>, plans: Vec<Plan>, deadline: Duration) -> Vec<Contender> {
+        let holder = leaders.first().map(|leader| leader.kernel.plan);
+        let mut field = leaders;
         for plan in plans {
             if self.timer.elapsed() > deadline && !field.is_empty() {
                 self.candidates.push(Candidate::not_built(plan, "the time budget was spent".into()));
@@ -164,10 +169,16 @@ impl Search<'_> {
             let outcome = Outcome::Timed(seconds_per_column * scale);
             self.candidates.push(Candidate { plan: kernel.plan, code_bytes: kernel.code_bytes(), outcome });
         }
-        let score =
-            |index: usize| field[index].seconds_per_column * if has_holder && index == 0 { CLEAR_GAIN } else { 1.0 };
-        let fastest = (0..field.len()).min_by(|&a, &b| score(a).total_cmp(&score(b)))?;
-        Some(field.swap_remove(fastest))
+        let score = |contender: &Contender| {
+            contender.seconds_per_column * if Some(contender.kernel.plan) == holder { CLEAR_GAIN } else { 1.0 }
+        };
+        field.sort_by(|a, b| score(a).total_cmp(&score(b)));
+        let mut ranked = field.into_iter();
+        let Some(best) = ranked.next() else { return Vec::new() };
+        let kind = |contender: &Contender| (contender.kernel.plan.kernel, contender.kernel.plan.nr);
+        let runner_up =
+            ranked.find(|other| kind(other) != kind(&best)).filter(|other| score(other) < CLOSE * score(&best));
+        [best].into_iter().chain(runner_up).collect()
     }
 }
 

@@ -46,7 +46,7 @@ const LONG_CALL: f64 = 200e-6;
 
 impl Timer {
     pub fn new(sample: Sample, effort: Effort) -> Self {
-        let (rounds, shortest_measurement) = if effort == Effort::Patient { (15, 30e-6) } else { (5, 4e-6) };
+        let (rounds, shortest_measurement) = if effort == Effort::Patient { (15, 30e-6) } else { (7, 6e-6) };
         Self { sample, started: CLOCK.raw(), rounds, shortest_measurement }
     }
 

@@ -142,7 +142,6 @@ impl Work<'_> {
         let [packed_a, packed_b, sums] = self.blocks.places(self.problem, self.buffer);
         let formats = [Format::of::<T>(), Format::of::<S>()];
         let ([mut a, mut b, _], [a_step, b_step, _]) = (self.matrices, self.problem.oriented(self.args.steps));
-        let formats = [Format::of::<T>(), Format::of::<S>()];
         // SAFETY: every block is within its matrix and fits its place in the buffer.
         unsafe {
             sums.start.write_bytes(0, rows * sums.down);

@@ -35,8 +35,8 @@ pub(crate) struct Lowered<'a> {
 
 /// Displacements are 32 bits wide; this leaves room for columns and prefetches on top of a row's offset.
 const LARGEST_OFFSET: usize = 1 << 29;
-/// More whole-vector constants than this would crowd B and C out of the first-level cache.
-const MOST_REPLICATED: usize = 384;
+/// Whole-vector constants save an instruction each, which pays until they crowd the second-level cache.
+const MOST_REPLICATED: usize = 2048;
 
 pub(crate) fn lower<'a>(
     arena: &'a Bump,
