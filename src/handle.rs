@@ -83,7 +83,8 @@ impl<T: Element> FsSpmdm<T> {
     /// Like [`execute`](Self::execute), for callers that have only pointers. The layout must be fixed.
     ///
     /// # Safety
-    /// `b` and `c` are aligned and point at initialised matrices in the handle's layout. During the call nothing
+    /// `b` and `c` are aligned and point at matrices in the handle's layout, initialised unless alpha or beta keeps them from
+    /// being read. During the call nothing
     /// writes the entries of B, and nothing else reads or writes the entries of C.
     #[inline(always)]
     pub unsafe fn execute_raw(&self, b: *const T, c: *mut T) -> Result<()> {

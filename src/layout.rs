@@ -42,7 +42,7 @@ impl Layout {
     }
 
     /// Any N, order and leading dimensions, taken from each call's views. Slices count as row-major with no gaps.
-    /// The handle is tuned for `typical_n` columns.
+    /// The handle is tuned for, and is fastest on, row-major matrices of `typical_n` columns with no gaps.
     pub const fn any(typical_n: usize) -> Self {
         Self { n: typical_n, order: None, leading: None }
     }
@@ -83,6 +83,16 @@ impl Operands {
     /// Whether kernels of this precision can work on B and C where they lie.
     pub fn are_in_place(&self, precision: Precision) -> bool {
         self.b.steps().1 == 1 && self.c.steps().1 == 1 && self.format.precision == precision
+    }
+
+    /// Whether a call has just these matrices, given that they have no gaps.
+    #[inline]
+    pub fn are_exactly(&self, b: Given, c: Given) -> bool {
+        let is = |own: &Storage, given| match given {
+            Given::Slice(len) => len == own.extent(),
+            Given::View(view) => view == *own,
+        };
+        is(&self.b, b) && is(&self.c, c)
     }
 
     /// The storage of one call's B and C, each given as a view or as a slice's length.

@@ -1,4 +1,26 @@
-//! C = alpha·A·B + beta·C for a fixed, usually sparse A.
+//! C = alpha·A·B + beta·C, where A is fixed, usually sparse, and applied many times.
+//!
+//! Creating a handle finds structure in A, compiles kernels for this CPU, times them and keeps the fastest.
+//!
+//! ```
+//! use fsspmdm::{FsSpmdm, Layout, MatRef, Operator};
+//!
+//! let a = Operator::from_dense(MatRef::new(&[2.0, 0.0, -1.0, 1.0], 2, 2)?)?;
+//! let op = FsSpmdm::<f64>::create(&a, Layout::packed(3))?;
+//! let (b, mut c) = ([1.0, 2.0, 3.0, 4.0, 6.0, 8.0], [0.0; 6]);
+//! op.execute(&b, &mut c)?;
+//! assert_eq!(c, [2.0, 4.0, 6.0, 3.0, 4.0, 5.0]);
+//! # Ok::<(), fsspmdm::Error>(())
+//! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | A | [`Operator`], and [`market`] for files |
+//! | The shape and storage of B and C | [`Layout`], [`MatRef`], [`MatMut`] |
+//! | alpha, beta and other options | [`Builder`] |
+//! | Batches, threads and new values of A | [`FsSpmdm`] |
+//! | What was tried and kept | [`Report`], [`Plan`], [`wisdom`] |
+//! | Small dense products whose A changes | [`gemm`], [`registry`] |
 
 mod algebra;
 mod builder;
@@ -40,3 +62,8 @@ pub use scalar::{Element, Precision, Scalar};
 pub use target::Target;
 pub use tune::{Candidate, Effort, Outcome, Report, calibrate_clock};
 pub use view::{Input, MatMut, MatRef, Order, Output};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tuning.md")]
+struct Manual;

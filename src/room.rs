@@ -28,6 +28,10 @@ pub(crate) fn try_reserve<T>(what: &'static str, items: &mut Vec<T>, more: usize
 pub(crate) fn ensure_room(what: &'static str, bytes: usize) -> Result<()> {
     // An allocator asks the system for more than it is asked for, up to a mebibyte at a time.
     let bytes = bytes.saturating_add(2 << 20);
+    if cfg!(windows) {
+        // Its mappings need the right to run generated code, which a process may have given up.
+        return try_with_capacity::<u8>(what, bytes).map(|room| drop(std::hint::black_box(room)));
+    }
     let mapping = memmap2::MmapOptions::new().len(bytes).no_reserve_swap().map_anon();
     mapping.map(drop).map_err(|_| Error::OutOfMemory { what, bytes })
 }

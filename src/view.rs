@@ -169,7 +169,7 @@ macro_rules! view {
             /// A matrix in memory that no slice describes.
             ///
             /// # Safety
-            #[doc = concat!("`start` is aligned for `T`, and for `'a` every entry is initialised and ", $access, ".")]
+            #[doc = concat!("`start` is aligned for `T`, and for `'a` every entry is ", $access, ".")]
             #[inline]
             pub unsafe fn from_raw_parts(
                 start: $pointer,
@@ -206,8 +206,15 @@ macro_rules! view {
         }
     };
 }
-view!(MatRef, &'a [T], *const T, as_ptr, Sync, "not written");
-view!(MatMut, &'a mut [T], *mut T, as_mut_ptr, Send, "reached through this view alone");
+view!(MatRef, &'a [T], *const T, as_ptr, Sync, "initialised and not written");
+view!(
+    MatMut,
+    &'a mut [T],
+    *mut T,
+    as_mut_ptr,
+    Send,
+    "reached through this view alone, and initialised if beta is not 0"
+);
 
 impl<T: Copy> MatRef<'_, T> {
     /// One entry, or `None` outside the matrix.

@@ -63,6 +63,18 @@ fn layouts_that_make_no_sense() {
 }
 
 #[test]
+fn empty_products_of_any_size_are_no_error() {
+    let empty = |shape| Operator::from_entries::<f64>(shape, []).unwrap();
+    for n in [1 << 62, usize::MAX] {
+        FsSpmdm::<f64>::create(&empty((0, 0)), Layout::column_major(n, 0, 0)).unwrap().execute(&[], &mut []).unwrap();
+    }
+    let a = empty((2, 0)).then(&Operator::from_entries((2, 2), [(0, 0, 2.0), (1, 1, 3.0)]).unwrap()).unwrap();
+    let mut c = [7.0; 8];
+    FsSpmdm::<f64>::create(&a, Layout::column_major(4, 0, 2)).unwrap().execute(&[], &mut c).unwrap();
+    assert_eq!(c, [0.0; 8]);
+}
+
+#[test]
 fn refused_calls_leave_c_untouched() {
     let (b, mut c) = ([1.0; 24], [7.0; 16]);
     let fixed = FsSpmdm::<f64>::create(&two_by_three(), Layout::packed(4)).unwrap();

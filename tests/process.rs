@@ -33,13 +33,10 @@ fn is_right(builder: &Builder<'_, f64>, op: &FsSpmdm<f64>) -> bool {
     found == expected
 }
 
-/// Bytes of address space, and of resident memory.
-fn memory() -> [usize; 2] {
-    let text = std::fs::read_to_string("/proc/self/statm").unwrap();
-    // SAFETY: a query with no side effects.
-    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    let mut fields = text.split(' ').map(|pages| pages.parse::<usize>().unwrap() * page);
-    [(); 2].map(|()| fields.next().unwrap())
+/// A line of Linux's account of this process.
+fn status_bytes(name: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    1024 * status.split(name).nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap()
 }
 
 #[test]
@@ -51,7 +48,7 @@ fn a_hundred_thousand_cycles_leak_nothing() {
                 let effort = if cycle % 100 == 0 { Effort::Measure } else { Effort::Estimate };
                 FsSpmdm::<f64>::builder(&a, Layout::packed(4)).effort(effort).create().unwrap().destroy();
             }
-            memory()
+            ["VmSize:", "VmRSS:"].map(status_bytes)
         };
         let (before, after) = (cycles(1000), cycles(100_000));
         assert!(after[0] < before[0] + (1 << 20) && after[1] < before[1] + (1 << 20), "{before:?} {after:?}");
@@ -99,18 +96,57 @@ fn execute_after_fork() {
     alone(|| {
         let a = structured();
         let options = FsSpmdm::builder(&a, Layout::packed(N));
-        let (op, mut status) = (options.create().unwrap(), -1);
-        assert_eq!(std::fs::read_dir("/proc/self/task").unwrap().count(), 2, "only the test harness has threads");
-        // SAFETY: the other thread only waits for this one, and the child leaves without unwinding.
-        unsafe {
-            match libc::fork() {
-                0 => {
-                    libc::_exit(i32::from(!(is_right(&options, &op) && is_right(&options, &options.create().unwrap()))))
-                }
-                child => assert_eq!(libc::waitpid(child, &mut status, 0), child),
+        let op = options.create().unwrap();
+        assert!(holds_after_fork(|| is_right(&options, &op) && is_right(&options, &options.create().unwrap())));
+    });
+}
+
+fn holds_after_fork(check: impl FnOnce() -> bool) -> bool {
+    let mut status = -1;
+    // SAFETY: the other threads are idle, and the child leaves without unwinding.
+    unsafe {
+        match libc::fork() {
+            0 => {
+                libc::alarm(60);
+                libc::_exit(i32::from(!check()))
             }
+            child => libc::waitpid(child, &mut status, 0) == child && status == 0,
         }
-        assert_eq!(status, 0);
+    }
+}
+
+/// A product large enough for threads, computed with them and without.
+fn agrees_in_parallel(value: f64) -> bool {
+    let op = FsSpmdm::<f64>::builder(&structured(), Layout::any(40_000)).effort(Effort::Estimate).create().unwrap();
+    let (m, k) = op.report().shape;
+    let (b, mut alone, mut together) = (vec![value; k * 40_000], vec![1.0; m * 40_000], vec![1.0; m * 40_000]);
+    op.execute(&b, &mut alone).unwrap();
+    op.par_execute(&b, &mut together).unwrap();
+    alone.into_iter().map(f64::to_bits).eq(together.into_iter().map(f64::to_bits))
+}
+
+#[test]
+fn a_forked_child_does_not_wait_for_its_parents_threads() {
+    alone(|| assert!(agrees_in_parallel(1.0) && holds_after_fork(|| agrees_in_parallel(1.0))));
+}
+
+#[test]
+fn where_threads_are_refused_the_caller_does_the_work() {
+    if child::role().is_none() {
+        // No system has room for stacks this large.
+        return drop(child::run(child::command("alone").env("RUST_MIN_STACK", (1u64 << 62).to_string())));
+    }
+    assert!(agrees_in_parallel(1.0) && agrees_in_parallel(2.0));
+}
+
+#[test]
+fn rows_of_b_that_a_never_reads_cost_no_memory() {
+    alone(|| {
+        let a = Operator::from_entries((1, 500_000), [(0, 7, 2.0), (0, 499_999, 3.0)]).unwrap();
+        for layout in [Layout::any(1024), Layout::packed(1024)] {
+            assert_eq!(FsSpmdm::<f64>::create(&a, layout).unwrap().report().entries, 2);
+        }
+        assert!(status_bytes("VmHWM:") < 200 << 20);
     });
 }
 
@@ -141,6 +177,12 @@ fn a_caller_who_traps_exceptions_and_flushes_denormals() {
             assert_eq!(swap_mode(usual) & !0x3F, STRICT);
             assert!(is_right(&options, &op));
         }
+        // The first call starts the threads in the usual mode.
+        assert!(agrees_in_parallel(1e-310));
+        let usual = swap_mode(STRICT);
+        let agrees = agrees_in_parallel(1e-310);
+        swap_mode(usual);
+        assert!(agrees);
     });
 }
 
@@ -182,17 +224,10 @@ fn refuse_executable_memory() {
 #[test]
 fn under_a_memory_cap_create_works_or_says_why_not() {
     fn cap(bytes: u64) {
+        let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
         // SAFETY: the limit is a local, and only the soft limit of this process changes.
-        assert_eq!(
-            unsafe {
-                libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY })
-            },
-            0
-        );
-    }
-    fn data_bytes() -> u64 {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        1024 * status.split("VmData:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap()
+        let outcome = unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) };
+        assert_eq!(outcome, 0);
     }
 
     alone(|| {
@@ -208,7 +243,7 @@ fn under_a_memory_cap_create_works_or_says_why_not() {
         let mut outcomes = [0; 2];
         for spare in (0..22).map(|step| (1.45f64.powi(step) * 1e5) as u64) {
             for a in operators.iter().map(Some).chain([None]) {
-                cap(data_bytes() + spare);
+                cap(status_bytes("VmData:") + spare);
                 let outcome = match a {
                     Some(a) => FsSpmdm::<f64>::create(a, Layout::packed(N)).map(drop),
                     None => Operator::from_entries((1, 400_000), long_row.clone()).map(drop),

@@ -2,7 +2,7 @@
 //!
 //!     cargo bench --bench gemm -- [LIBRARY] [--all] [MxNxK...]
 //!
-//! The library may also be named by `FSSPMDM_LIBXSMM`. `--all` prints every case.
+//! The library may also be named by `BENCH_LIBXSMM`. `--all` prints every case.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -112,7 +112,7 @@ fn parse_sizes(text: &str) -> Option<Sizes> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (mut path, mut shown, mut chosen) = (std::env::var_os("FSSPMDM_LIBXSMM"), WORST_SHOWN, Vec::new());
+    let (mut path, mut shown, mut chosen) = (std::env::var_os("BENCH_LIBXSMM"), WORST_SHOWN, Vec::new());
     for argument in std::env::args().skip(1).filter(|argument| argument != "--bench") {
         match parse_sizes(&argument) {
             Some(sizes) => chosen.push(sizes),
@@ -121,7 +121,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     let Some(path) = path else {
-        println!("skipped: name LIBXSMM 2.0's shared library as an argument or in FSSPMDM_LIBXSMM");
+        println!("skipped: name LIBXSMM 2.0's shared library as an argument or in BENCH_LIBXSMM");
         return Ok(());
     };
     let library = Libxsmm::load(&path)?;

@@ -1,8 +1,9 @@
 //! Times fixed-A products beside sprs, faer and, if its path is given, LIBXSMM.
 //!
-//!     cargo bench --features faer --bench products -- [features] [dense] [threads] [update] [scale] [-v]
+//!     cargo bench --features faer --bench products -- [features] [dense] [threads] [update] [search] [scale] [-v]
 //!
-//! `BENCH_SEED` repeats a run's inputs. `BENCH_LIBXSMM` and `BENCH_DROP_IN` name libraries with LIBXSMM's interface.
+//! `BENCH_SEED` repeats a run's inputs, and `BENCH_ONLY` picks the features whose titles contain it. `BENCH_LIBXSMM`
+//! and `BENCH_DROP_IN` name libraries with LIBXSMM's interface.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -22,11 +23,12 @@ fn main() {
         std::env::var("BENCH_SEED").map_or_else(|_| fastrand::u64(..1_000_000), |seed| seed.parse().expect("a number"));
     println!("seed {seed}, target {}", fsspmdm::Target::detect());
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn(&mut fastrand::Rng)); 5] = [
-        ("features", features::rank),
+    let sections = [
+        ("features", features::rank as fn(&mut _)),
         ("dense", services::dense),
         ("threads", services::threads),
         ("update", services::update),
+        ("search", services::search),
         ("scale", services::scale),
     ];
     for (name, run) in sections {

@@ -1,9 +1,9 @@
-//! Dense operators, threads, value updates, and the cost of creating very large handles.
+//! Dense operators, threads, value updates, and the cost of creating awkward and very large handles.
 
 use std::time::Instant;
 
 use fastrand::Rng;
-use fsspmdm::{FsSpmdm, Layout, Operator};
+use fsspmdm::{FsSpmdm, Layout, Operator, Summation};
 
 use crate::common::race;
 use crate::elements::{Kind, Shape, operator};
@@ -60,6 +60,29 @@ pub fn update(rng: &mut Rng) {
         let (mut op, values) = (builder.create().unwrap(), Matrix::random(rng, 1, a.stored_entries(), 1.0).values);
         let times = race(&mut [&mut || drop(builder.create().unwrap()), &mut || op.update_values(&values).unwrap()]);
         println!("{name}: an update is {:.0}x cheaper than create ({:.2} ms)", times[0] / times[1], 1e3 * times[0]);
+    }
+}
+
+/// Matrices that could send the search for structure down endless paths.
+pub fn search(rng: &mut Rng) {
+    let (first_row, random) = (Matrix::random(rng, 1, 256, 1.0), Matrix::random(rng, 256, 256, 1.0));
+    type Entry<'a> = &'a dyn Fn(usize, usize) -> f64;
+    let kinds: [(&str, Entry<'_>); 5] = [
+        ("identity", &|i, j| f64::from(i == j)),
+        ("all ones", &|_, _| 1.0),
+        ("circulant", &|i, j| first_row.at(0, (256 + j - i) % 256)),
+        ("Hadamard", &|i, j| if (i & j).count_ones() % 2 == 0 { 1.0 } else { -1.0 }),
+        ("random", &|i, j| random.at(i, j)),
+    ];
+    for (name, kind) in kinds {
+        let a = Matrix::from_fn(256, 256, kind).shuffled(rng).operator();
+        let [fast, plain] = [Summation::Fast, Summation::Plain]
+            .map(|summation| FsSpmdm::<f64>::builder(&a, Layout::packed(40)).summation(summation).create().unwrap());
+        let [with, without] = [&fast, &plain].map(|op| op.report().create_time.as_millis());
+        println!(
+            "256×256 {name}: created in {with} ms, or {without} ms with plain summation; {}",
+            fast.report().operations
+        );
     }
 }
 

@@ -10,7 +10,16 @@ use fsspmdm::{Kernel, Target};
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u32, &[u8])| {
     let (kind, seed, bytes) = input;
-    let kernels = [Kernel::Sparse, Kernel::Sparse, Kernel::Sparse, Kernel::Sparse, Kernel::Dense, Kernel::Dense, Kernel::Looped, Kernel::Portable];
+    let kernels = [
+        Kernel::Sparse,
+        Kernel::Sparse,
+        Kernel::Sparse,
+        Kernel::Sparse,
+        Kernel::Dense,
+        Kernel::Dense,
+        Kernel::Looped,
+        Kernel::Portable,
+    ];
     let target = Target::detect();
     let kernel = if target == Target::Portable { Kernel::Portable } else { kernels[usize::from(kind) % kernels.len()] };
     let check = if kind < 128 { check::<f64> } else { check::<f32> };

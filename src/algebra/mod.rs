@@ -76,7 +76,8 @@ fn is_worthwhile(program: &Program, plain: &Program) -> bool {
 
 /// A checked program, and what it cost before rows were mended or made plain.
 fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Result<Option<(Rewritten, f64)>> {
-    let budget = Budget((400 * plain.coefficients().len() + 100_000).min(12_000_000 + 16 * plain.coefficients().len()));
+    let budget =
+        Budget((1200 * plain.coefficients().len() + 100_000).min(12_000_000 + 16 * plain.coefficients().len()));
     // Going on without the search would change the result's bits, so a lack of memory is an error.
     ensure_room("the search for structure", 8 * budget.0 + 512 * (plain.coefficients().len() + plain.values()))?;
     let mut circuit = search(plain, factor_rows, is_bold, budget);

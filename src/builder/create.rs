@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::exec::{Compiled, Engine, with_default_float_mode};
 use crate::explain::{Explanation, explain};
 use crate::handle::FsSpmdm;
+use crate::layout::Operands;
 use crate::lower::Job;
 use crate::observe::{self, Event};
 use crate::plan::{Kernel, Plan, Prefetch, Space};
@@ -44,12 +45,21 @@ impl<'a, T: Element> Builder<'a, T> {
             }
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
             let may_stream = prefetch.is_none_or(|prefetch| prefetch == Prefetch::NextPanel);
-            let streaming =
-                space.streaming(kernel.plan).filter(|_| may_stream).and_then(|plan| Compiled::new(job, plan).ok());
-            report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
-            let code_bytes = streaming.iter().chain([&kernel]).map(Compiled::code_bytes).sum();
-            let engine = Engine::new(job, kernel, streaming)?;
-            registry::count_create(T::Real::PRECISION, [m, n, k], code_bytes)?;
+            let engine = if job.operands.is_fixed || kernel.plan.kernel != Kernel::Sparse {
+                with_streaming_twin(job, kernel, may_stream.then_some(space), &mut report)?
+            } else {
+                // A sparse kernel is much faster with its strides in the code.
+                let operands = Operands { is_fixed: true, ..job.operands };
+                let (fixed, space) = (&Job { operands, ..job.clone() }, &Space { operands, ..*space });
+                let typical = with_streaming_twin(
+                    fixed,
+                    Compiled::new(fixed, kernel.plan)?,
+                    may_stream.then_some(space),
+                    &mut report,
+                )?;
+                Engine::new(job, kernel, None, Some(typical))?
+            };
+            registry::count_create(T::Real::PRECISION, [m, n, k], engine.code_bytes())?;
             report.create_time = started.elapsed();
             let pattern = self.updatable.then_some((self.a.clone(), self.scaling()?));
             Ok(FsSpmdm { engine, report, pattern, element: PhantomData })
@@ -169,6 +179,18 @@ impl<'a, T: Element> Builder<'a, T> {
             finish(&Job { program, operands, target, sums: 0..program.len(), is_candidate: false }, &space, report)
         })
     }
+}
+
+/// The engine for a kernel, with a twin from `space` for calls that walk through memory.
+fn with_streaming_twin(
+    job: &Job<'_>,
+    kernel: Compiled,
+    space: Option<&Space<'_>>,
+    report: &mut Report,
+) -> Result<Engine> {
+    let streaming = space.and_then(|space| Compiled::new(job, space.streaming(kernel.plan)?).ok());
+    report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
+    Engine::new(job, kernel, streaming, None)
 }
 
 /// The plan with a forced strategy, if its kernel prefetches at all.

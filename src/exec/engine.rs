@@ -34,6 +34,8 @@ pub(crate) struct Engine {
     streaming: Option<Compiled>,
     /// For a C that non-temporal stores cannot write.
     unaligned: Option<Compiled>,
+    /// If any layout is admitted, the same for just the typical one.
+    typical: Option<Box<Engine>>,
 }
 
 // SAFETY: `direct` points into `usual`, which the engine owns and changes only through `&mut self`.
@@ -43,7 +45,7 @@ unsafe impl Sync for Engine {}
 
 impl Engine {
     /// The kernels must have been compiled for this job, with all of its sums.
-    pub fn new(job: &Job<'_>, usual: Compiled, streaming: Option<Compiled>) -> Result<Self> {
+    pub fn new(job: &Job<'_>, usual: Compiled, streaming: Option<Compiled>, typical: Option<Self>) -> Result<Self> {
         let Operands { b, c, is_fixed, .. } = job.operands;
         let cached = Plan { stores: Stores::Cached, ..usual.plan };
         let mut engine = Self {
@@ -56,6 +58,7 @@ impl Engine {
             unaligned: (usual.plan != cached).then(|| Compiled::new(job, cached)).transpose()?,
             usual,
             streaming,
+            typical: typical.map(Box::new),
         };
         engine.find_direct();
         Ok(engine)
@@ -65,10 +68,16 @@ impl Engine {
         self.direct = self.usual.direct().filter(|_| self.operands.c.extent() > 0);
     }
 
+    pub fn code_bytes(&self) -> usize {
+        let kernels = [&self.usual].into_iter().chain(&self.streaming).chain(&self.unaligned);
+        kernels.map(Compiled::code_bytes).chain(self.typical.as_deref().map(Self::code_bytes)).sum()
+    }
+
     /// Replaces the coefficients of a variable program.
-    pub fn update(&mut self, coefficient: impl Fn(usize) -> f64) {
+    pub fn update(&mut self, coefficient: impl Fn(usize) -> f64 + Copy) {
+        self.typical.iter_mut().for_each(|typical| typical.update(coefficient));
         let kernels = [&mut self.usual].into_iter().chain(&mut self.streaming).chain(&mut self.unaligned);
-        kernels.for_each(|kernel| kernel.update(&coefficient));
+        kernels.for_each(|kernel| kernel.update(coefficient));
         self.find_direct();
     }
 
@@ -134,6 +143,12 @@ impl Engine {
             Output::View(view) => (view.start, Given::View(view.storage)),
             Output::BadStrides(found) => return Err(Error::Strides { what: "C", found }),
         };
+        if let Some(typical) =
+            self.typical.as_ref().filter(|typical| threads == Threads::Caller && typical.operands.are_exactly(b, c))
+        {
+            // SAFETY: B and C are in that layout, and the borrows keep them apart.
+            return unsafe { typical.execute_raw(b_start, c_start) };
+        }
         let (b, c) = self.operands.admit::<T>(b, c)?;
         // SAFETY: B and C are as large as their storage says, and the borrows keep them apart.
         unsafe {

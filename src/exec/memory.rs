@@ -26,7 +26,7 @@ impl Code {
     }
 }
 
-#[cfg(not(all(target_os = "macos", target_arch = "aarch64")))]
+#[cfg(not(any(windows, all(target_os = "macos", target_arch = "aarch64"))))]
 mod pages {
     use std::io;
 
@@ -37,44 +37,77 @@ mod pages {
         let mut writable = memmap2::MmapOptions::new().len(bytes.len()).populate().map_anon()?;
         writable.copy_from_slice(bytes);
         let pages = writable.make_exec()?;
-        synchronize_icache(&pages);
+        dynasmrt::cache_control::synchronize_icache(&pages);
         Ok(pages)
     }
+}
 
-    #[cfg(not(windows))]
-    use dynasmrt::cache_control::synchronize_icache;
+/// On Windows, memmap2's anonymous pages start out both writable and executable.
+#[cfg(windows)]
+mod pages {
+    use std::{io, ptr};
 
-    /// Windows keeps cache maintenance to itself.
-    #[cfg(windows)]
-    fn synchronize_icache(code: &[u8]) {
-        use std::ffi::c_void;
+    use windows_sys::Win32::System::Diagnostics::Debug::FlushInstructionCache;
+    use windows_sys::Win32::System::Memory::*;
+    use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
-        #[link(name = "kernel32")]
-        unsafe extern "system" {
-            fn GetCurrentProcess() -> *mut c_void;
-            fn FlushInstructionCache(process: *mut c_void, start: *const c_void, bytes: usize) -> i32;
+    pub use super::mapping::Mapping as Pages;
+
+    pub fn executable_copy(bytes: &[u8]) -> io::Result<Pages> {
+        // SAFETY: new pages alias nothing, and hold `bytes.len()` bytes.
+        unsafe {
+            let start = VirtualAlloc(ptr::null(), bytes.len(), MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
+            if start.is_null() {
+                return Err(io::Error::last_os_error());
+            }
+            let pages = Pages { start: start.cast(), len: bytes.len() };
+            ptr::copy_nonoverlapping(bytes.as_ptr(), pages.start, pages.len);
+            if VirtualProtect(start, pages.len, PAGE_EXECUTE_READ, &mut 0) == 0 {
+                return Err(io::Error::last_os_error());
+            }
+            FlushInstructionCache(GetCurrentProcess(), start, pages.len);
+            Ok(pages)
         }
-        // SAFETY: the range is a live mapping of this process.
-        unsafe { FlushInstructionCache(GetCurrentProcess(), code.as_ptr().cast(), code.len()) };
+    }
+
+    impl Drop for Pages {
+        fn drop(&mut self) {
+            // SAFETY: this is the whole allocation, and no borrow of it outlives `self`.
+            unsafe { VirtualFree(self.start.cast(), 0, MEM_RELEASE) };
+        }
+    }
+}
+
+/// Pages that are readable and unchanging until they are dropped.
+#[cfg(any(windows, all(target_os = "macos", target_arch = "aarch64")))]
+mod mapping {
+    #[derive(Debug)]
+    pub struct Mapping {
+        pub start: *mut u8,
+        pub len: usize,
+    }
+
+    // SAFETY: the mapping has one owner and belongs to no thread.
+    unsafe impl Send for Mapping {}
+    // SAFETY: the mapping is never written after construction.
+    unsafe impl Sync for Mapping {}
+
+    impl std::ops::Deref for Mapping {
+        type Target = [u8];
+
+        fn deref(&self) -> &[u8] {
+            // SAFETY: the type's own promise.
+            unsafe { std::slice::from_raw_parts(self.start, self.len) }
+        }
     }
 }
 
 /// Apple silicon wants `MAP_JIT` pages, which each thread sees as either writable or executable.
 #[cfg(all(target_os = "macos", target_arch = "aarch64"))]
 mod pages {
-    use std::ops::Deref;
-    use std::{io, ptr, slice};
+    use std::{io, ptr};
 
-    #[derive(Debug)]
-    pub struct Pages {
-        start: *mut u8,
-        len: usize,
-    }
-
-    // SAFETY: the mapping has one owner and belongs to no thread.
-    unsafe impl Send for Pages {}
-    // SAFETY: the mapping is never written after construction.
-    unsafe impl Sync for Pages {}
+    pub use super::mapping::Mapping as Pages;
 
     pub fn executable_copy(bytes: &[u8]) -> io::Result<Pages> {
         let protection = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
@@ -94,15 +127,6 @@ mod pages {
         // On this platform, the call is `sys_icache_invalidate`.
         dynasmrt::cache_control::synchronize_icache(&pages);
         Ok(pages)
-    }
-
-    impl Deref for Pages {
-        type Target = [u8];
-
-        fn deref(&self) -> &[u8] {
-            // SAFETY: the mapping is readable and unchanging until drop.
-            unsafe { slice::from_raw_parts(self.start, self.len) }
-        }
     }
 
     impl Drop for Pages {

@@ -4,8 +4,8 @@ use crate::lower::sparse::Args;
 use crate::program::Program;
 use crate::scalar::{Precision, Scalar};
 
-/// Columns at a time: enough independent sums to hide a multiply-add's latency.
-const CHUNK: usize = 32;
+/// Bytes of a row at a time: as many independent sums as leave a few of 16 registers free.
+const CHUNK_BYTES: usize = 384;
 
 pub(super) struct Portable {
     pub program: Program,
@@ -22,7 +22,7 @@ pub(crate) fn has_fma() -> bool {
 impl Portable {
     pub fn buffer_bytes(&self) -> usize {
         let rows = if self.program.temporaries() == 0 { 0 } else { self.program.len() };
-        rows * CHUNK * self.program.precision.bytes()
+        rows * CHUNK_BYTES
     }
 
     /// # Safety
@@ -54,11 +54,18 @@ unsafe fn all_columns<T: Scalar, const FUSED: bool>(program: &Program, panel: &A
     while first < panel.columns {
         // SAFETY: each arm takes no more columns than are left.
         first += unsafe {
-            match panel.columns - first {
-                CHUNK.. => chunk::<T, FUSED, CHUNK>(program, panel, first),
+            match (panel.columns - first).min(CHUNK_BYTES / size_of::<T>()) {
+                96.. => chunk::<T, FUSED, 96>(program, panel, first),
+                80.. => chunk::<T, FUSED, 80>(program, panel, first),
+                64.. => chunk::<T, FUSED, 64>(program, panel, first),
+                48.. => chunk::<T, FUSED, 48>(program, panel, first),
+                40.. => chunk::<T, FUSED, 40>(program, panel, first),
+                32.. => chunk::<T, FUSED, 32>(program, panel, first),
+                24.. => chunk::<T, FUSED, 24>(program, panel, first),
                 16.. => chunk::<T, FUSED, 16>(program, panel, first),
                 8.. => chunk::<T, FUSED, 8>(program, panel, first),
                 4.. => chunk::<T, FUSED, 4>(program, panel, first),
+                2.. => chunk::<T, FUSED, 2>(program, panel, first),
                 _ => chunk::<T, FUSED, 1>(program, panel, first),
             }
         };
@@ -74,8 +81,7 @@ unsafe fn chunk<T: Scalar, const FUSED: bool, const WIDTH: usize>(
 ) -> usize {
     let offset = first * size_of::<T>();
     let temporary = |sum: usize| panel.buffer.cast::<[T; WIDTH]>().wrapping_add(sum);
-    for index in 0..program.len() {
-        let sum = program.sum(index);
+    for (index, sum) in program.sums().enumerate() {
         if program.is_idle(&sum) {
             continue;
         }

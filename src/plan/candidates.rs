@@ -82,7 +82,7 @@ impl Space<'_> {
     }
 
     pub fn portable(&self) -> Plan {
-        Plan { nc: if self.is_in_place() { 256 } else { 32 }, ..Plan::new(Kernel::Portable) }
+        Plan { nc: if self.is_in_place() { 768 } else { 48 }, ..Plan::new(Kernel::Portable) }
     }
 
     fn stores(&self) -> Stores {
@@ -184,6 +184,12 @@ impl Space<'_> {
         plans.extend((self.registers() > 16 || terms < 200).then(|| self.sparse(self.even_width(5).max(2))));
         plans.extend(self.far_reaching());
         plans.push(looped);
+        if terms > 8000 && self.can_pack(looped.nr.min(4)) {
+            plans.push(Plan { packing: Packing::B, kc: 0, ..self.looped(Kernel::Looped, self.even_width(4)) });
+            // A few rows at a time along their whole length, where B is too tall for any strip of it to stay cached.
+            let along_rows = Plan { nc: self.panel(256, looped.nr), mc: 16, kc: 0, packing: Packing::None, ..looped };
+            plans.extend((self.program.inputs > 2000 && self.is_wide()).then_some(along_rows));
+        }
         let is_dense = terms as f64 > 0.9 * cells && terms > 1000 && self.program.temporaries() == 0;
         plans.insert(if is_dense { 0 } else { plans.len() }, dense);
         plans.extend(self.only.map(|(kernel, nr)| self.seed(kernel, nr)).filter(|plan| !plans.contains(plan)));

@@ -28,7 +28,7 @@ pub enum Kernel {
 pub enum Prefetch {
     /// Nothing.
     None,
-    /// Each row of B and C, a few cache lines ahead of its use.
+    /// The rows of B and C, up to a few cache lines ahead of their use.
     Ahead,
     /// The whole of the next panel, in address order.
     NextPanel,

@@ -88,7 +88,14 @@ struct Placement {
 impl Placement {
     fn choose(choices: &mut Choices<'_>, shape: (usize, usize), order: Order) -> Self {
         let least = if order == Order::RowMajor { shape.1 } else { shape.0 };
-        let leading = choices.among(&[least, least, least + 1, least + 5, least.next_multiple_of(16), 256]);
+        let leading = choices.among(&[
+            least,
+            least,
+            least + 1,
+            least + 5,
+            least.next_multiple_of(16),
+            least.next_multiple_of(256),
+        ]);
         Self { shape, order, leading, edge: choices.among(&[Edge::Start, Edge::End]) }
     }
 
@@ -114,13 +121,13 @@ impl Placement {
 pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kernel) {
     let a = choices.operator();
     let ((m, k), limit) = (a.shape(), choices.among(&[4, 20, 20, 100]));
-    let n = choices.below(limit);
+    let n = choices.below(limit) + if choices.below(12) == 0 { 510 } else { 0 };
     let orders = [Order::RowMajor, Order::RowMajor, Order::RowMajor, Order::ColumnMajor];
     let (is_fixed, b_order) = (choices.below(4) > 0, choices.among(&orders));
     let c_order = if is_fixed { b_order } else { choices.among(&orders) };
     let (at_b, at_c) = (Placement::choose(choices, (k, n), b_order), Placement::choose(choices, (m, n), c_order));
     let layout = match b_order {
-        _ if !is_fixed => Layout::any(choices.below(100)),
+        _ if !is_fixed => Layout::any(choices.among(&[n, n, 0, 7, 100])),
         Order::RowMajor => Layout::strided(n, at_b.leading, at_c.leading),
         Order::ColumnMajor => Layout::column_major(n, at_b.leading, at_c.leading),
     };

@@ -75,7 +75,8 @@ pub fn overlap(one: &Array<'_>, other: &Array<'_>) -> PyResult<bool> {
     one.py().import("numpy")?.call_method1("shares_memory", (one, other))?.is_truthy()
 }
 
-/// A C-ordered array like `like` with so many rows. It starts on a cache line unless it is small.
+/// A C-ordered array like `like` with so many rows. Unless it is small, it starts as far into a cache line as `like` does, so that the
+/// same columns of both are aligned.
 ///
 /// # Safety
 /// `like` has [`Parts`]. Unless it is `zeroed`, the result must be written before it is read or handed out.
@@ -93,7 +94,11 @@ pub unsafe fn allocate<'py>(like: &Array<'py>, rows: usize, zeroed: bool) -> PyR
         } else {
             let buffer = new_array(numpy::dtype::<u8>(py), &[bytes + CACHE_LINE], null_mut())?;
             let start = fields(&buffer).data.cast::<u8>();
-            let result = new_array(dtype, &shape[..like.ndim()], start.add(start.addr().wrapping_neg() % CACHE_LINE))?;
+            let result = new_array(
+                dtype,
+                &shape[..like.ndim()],
+                start.add(fields(like).data.addr().wrapping_sub(start.addr()) % CACHE_LINE),
+            )?;
             if PY_ARRAY_API.PyArray_SetBaseObject(py, result.as_array_ptr(), buffer.into_ptr()) != 0 {
                 return Err(PyErr::fetch(py));
             }

@@ -110,9 +110,11 @@ def test_a_new_result_owes_nothing_to_old_memory(a: Array, alpha: float, beta: f
         del result
 
 
-def test_a_large_result_is_aligned_and_ordinary() -> None:
-    result = FsSpmdm(A) @ numbers(K, 1000)
-    assert result.ctypes.data % 64 == 0 and result.flags.carray and type(result) is np.ndarray
+def test_a_large_result_is_ordinary_and_aligned_as_b_is() -> None:
+    for offset in range(8):
+        b = numbers(1, K * 1000 + 8)[0, offset:][: K * 1000].reshape(K, 1000)
+        result = FsSpmdm(A) @ b
+        assert result.ctypes.data % 64 == b.ctypes.data % 64 and result.flags.carray and type(result) is np.ndarray
 
 
 def test_overlap_is_refused_but_interleaving_is_not() -> None:
