@@ -11,7 +11,12 @@ use fastrand::Rng;
 use fsspmdm::{FsSpmdm, Kernel, Layout, Outcome, Scalar, Target};
 
 fn random_cases(kernel: Kernel, count: u64) {
-    for target in targets().into_iter().filter(|&target| (target == Target::Portable) == (kernel == Kernel::Portable)) {
+    let foreign = Target::ALL.into_iter().filter(|target| !target.is_supported());
+    for target in targets()
+        .into_iter()
+        .chain(foreign)
+        .filter(|&target| (target == Target::Portable) == (kernel == Kernel::Portable))
+    {
         for seed in 0..count {
             check::<f64>(&mut Choices { bytes: &[], rng: Rng::with_seed(2 * seed) }, target, kernel);
             check::<f32>(&mut Choices { bytes: &[], rng: Rng::with_seed(2 * seed + 1) }, target, kernel);

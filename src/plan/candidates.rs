@@ -109,7 +109,12 @@ impl Space<'_> {
 
     /// Whether a looped or dense kernel has the choice of packing B.
     pub(super) fn can_pack(&self, nr: usize) -> bool {
-        self.program.temporaries() == 0 && self.is_in_place() && self.vectors() > nr
+        self.program.temporaries() == 0 && self.is_in_place() && self.vectors() > nr && self.rereads_b()
+    }
+
+    /// Packing copies every row of B, which cannot pay unless rows are read more than once.
+    fn rereads_b(&self) -> bool {
+        self.program.coefficients().len() > self.program.inputs
     }
 
     /// Sparse plans for B and C that come from beyond the first-level cache, where few rows at a time run fastest.
@@ -120,7 +125,11 @@ impl Space<'_> {
             plans.push(Plan { section: 16, nc: self.panel(1024, usual.nr), ..usual });
         }
         if self.has_colliding_rows() {
-            plans.push(Plan { packing: Packing::B, nc: self.panel(16, usual.nr), ..usual });
+            plans.extend(self.rereads_b().then_some(Plan {
+                packing: Packing::B,
+                nc: self.panel(16, usual.nr),
+                ..usual
+            }));
             plans.push(Plan { section: 100, ..self.sparse(self.even_width(8)) });
         }
         plans

@@ -117,7 +117,8 @@ impl Placement {
     }
 }
 
-/// Panics, with a description of the case, on any difference.
+/// Panics, with a description of the case, on any difference. For a target that this machine lacks, the code is only
+/// generated and proved safe.
 pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kernel) {
     let a = choices.operator();
     let ((m, k), limit) = (a.shape(), choices.among(&[4, 20, 20, 100]));
@@ -147,6 +148,10 @@ pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kerne
             T::PRECISION
         )
     };
+
+    if !target.is_supported() {
+        return drop(builder.explain().unwrap_or_else(|error| panic!("{error}: {}", case())));
+    }
 
     let mut random = |len| (0..len).map(|_| T::from_f64(number(&mut choices.rng))).collect::<Vec<_>>();
     let (mut b, mut c) = (random(k * n), random(m * n));

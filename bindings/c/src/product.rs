@@ -1,6 +1,7 @@
 //! A handle of either precision, and the checked calls on it.
 
 use std::ffi::{CStr, CString, c_int};
+use std::sync::OnceLock;
 
 use fsspmdm::wisdom::Wisdom;
 use fsspmdm::{Effort, FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, Stores, Summation};
@@ -94,7 +95,7 @@ impl<T: Scalar> Product<T> {
     pub unsafe fn execute_parallel(&self, b: *const T, c: *mut T) -> Result {
         let order = self.order.ok_or(fsspmdm::Error::NeedsFixedLayout)?;
         // SAFETY: the caller's promise.
-        unsafe { self.execute_views(order, self.handle.report().n, &self.footprints, b, c, uses_pool(1)?) }
+        unsafe { self.execute_views(order, self.handle.report().n, &self.footprints, b, c, true) }
     }
 
     pub unsafe fn execute_strided(

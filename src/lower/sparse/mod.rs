@@ -191,9 +191,9 @@ impl Driver<'_, '_> {
                 self.out.push(Inst::SetMask { lanes: COUNTER });
             }
             let code = self.allocate(section, strip, !strip.is_masked());
-            let top = self.out.here();
+            let top = (!strip.is_masked()).then(|| self.out.here());
             self.body(code, &Share::default());
-            if !strip.is_masked() {
+            if let Some(top) = top {
                 self.advance(strip);
                 self.add(COUNTER, -(limit as isize));
                 self.out.push(Inst::JumpIfBelow { value: COUNTER, limit, target: after });
