@@ -27,6 +27,7 @@ mod builder;
 mod error;
 mod exec;
 mod explain;
+mod float_mode;
 pub mod gemm;
 mod handle;
 mod interop;
@@ -38,6 +39,7 @@ pub mod market;
 mod observe;
 mod operator;
 mod plan;
+mod problem;
 mod program;
 
 pub mod registry;

@@ -102,6 +102,7 @@ fn threads_give_the_same_bits() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     let cases = [
         (Matrix::mirrored(rng, 30, 28).operator(), 5003),
+        (Matrix::mirrored(rng, 30, 28).operator(), 4096),
         (laplacian(200), 2),
         (laplacian(60), 70),
         (Matrix::random(rng, 500, 300, 0.9).operator(), 9),
@@ -109,6 +110,17 @@ fn threads_give_the_same_bits() {
     for (a, n) in &cases {
         let ((m, k), n) = (a.shape(), *n);
         let b = Matrix::random(rng, k, n, 1.0);
+        for offset in 0..8 {
+            let op = FsSpmdm::<f64>::builder(a, Layout::packed(n))
+                .stores(Stores::NonTemporal)
+                .effort(Effort::Estimate)
+                .create()
+                .unwrap();
+            let (mut alone, mut together) = (vec![1.0; m * n], vec![1.0; m * n + offset]);
+            op.execute(&b.values, &mut alone).unwrap();
+            pool.install(|| op.par_execute(&b.values, &mut together[offset..])).unwrap();
+            assert!(alone == together[offset..], "{:?} {offset}", a.shape());
+        }
         for layout in [Layout::packed(n), Layout::any(n), Layout::column_major(n, k, m)] {
             let op = FsSpmdm::<f64>::builder(a, layout).beta(0.5).effort(Effort::Estimate).create().unwrap();
             let (mut alone, mut together) = (vec![1.0; m * n], vec![1.0; m * n]);

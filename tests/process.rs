@@ -127,7 +127,12 @@ fn agrees_in_parallel(value: f64) -> bool {
 
 #[test]
 fn a_forked_child_does_not_wait_for_its_parents_threads() {
-    alone(|| assert!(agrees_in_parallel(1.0) && holds_after_fork(|| agrees_in_parallel(1.0))));
+    alone(|| {
+        // First with a pool that the program has started by itself.
+        rayon::join(|| FsSpmdm::<f64>::create(&structured(), Layout::packed(1)).unwrap().destroy(), || ());
+        assert!(holds_after_fork(|| agrees_in_parallel(1.0)));
+        assert!(agrees_in_parallel(1.0) && holds_after_fork(|| agrees_in_parallel(1.0)));
+    });
 }
 
 #[test]

@@ -4,12 +4,14 @@ use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
 use super::Builder;
+use super::assemble::assemble;
 use crate::algebra::{self, Rewritten};
 use crate::error::{Error, Result};
-use crate::exec::{Compiled, Engine, with_default_float_mode};
+use crate::exec::Compiled;
 use crate::explain::{Explanation, explain};
+use crate::float_mode::with_default_float_mode;
 use crate::handle::FsSpmdm;
-use crate::layout::Operands;
+
 use crate::lower::Job;
 use crate::observe::{self, Event};
 use crate::plan::{Kernel, Plan, Prefetch, Space};
@@ -32,7 +34,7 @@ impl<'a, T: Element> Builder<'a, T> {
         let ((m, k), n) = (self.a.shape(), self.layout.resolve::<T>(self.a.shape())?.columns());
         observe::event(Event::Create, &format_args!("fsspmdm {} {target} m={m} n={n} k={k}", T::Real::PRECISION))?;
         ensure_room("a handle", 0)?;
-        let prefetch = self.plan.map_or_else(settings::prefetch, |plan| Ok(Some(plan.prefetch)))?;
+        let prefetch = settings::prefetch()?.filter(|_| self.plan.is_none());
         let started = Instant::now();
         let lookup = self.lookup(target)?;
         self.with_job(target, lookup.as_ref(), |job, space, mut report| {
@@ -45,20 +47,7 @@ impl<'a, T: Element> Builder<'a, T> {
             }
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
             let may_stream = prefetch.is_none_or(|prefetch| prefetch == Prefetch::NextPanel);
-            let engine = if job.operands.is_fixed || kernel.plan.kernel != Kernel::Sparse {
-                with_streaming_twin(job, kernel, may_stream.then_some(space), &mut report)?
-            } else {
-                // A sparse kernel is much faster with its strides in the code.
-                let operands = Operands { is_fixed: true, ..job.operands };
-                let (fixed, space) = (&Job { operands, ..job.clone() }, &Space { operands, ..*space });
-                let typical = with_streaming_twin(
-                    fixed,
-                    Compiled::new(fixed, kernel.plan)?,
-                    may_stream.then_some(space),
-                    &mut report,
-                )?;
-                Engine::new(job, kernel, None, Some(typical))?
-            };
+            let engine = assemble(job, kernel, may_stream.then_some(space), &mut report)?;
             registry::count_create(T::Real::PRECISION, [m, n, k], engine.code_bytes())?;
             report.create_time = started.elapsed();
             let pattern = self.updatable.then_some((self.a.clone(), self.scaling()?));
@@ -179,18 +168,6 @@ impl<'a, T: Element> Builder<'a, T> {
             finish(&Job { program, operands, target, sums: 0..program.len(), is_candidate: false }, &space, report)
         })
     }
-}
-
-/// The engine for a kernel, with a twin from `space` for calls that walk through memory.
-fn with_streaming_twin(
-    job: &Job<'_>,
-    kernel: Compiled,
-    space: Option<&Space<'_>>,
-    report: &mut Report,
-) -> Result<Engine> {
-    let streaming = space.and_then(|space| Compiled::new(job, space.streaming(kernel.plan)?).ok());
-    report.streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
-    Engine::new(job, kernel, streaming, None)
 }
 
 /// The plan with a forced strategy, if its kernel prefetches at all.

@@ -1,5 +1,6 @@
 //! The options of create.
 
+mod assemble;
 mod create;
 mod reference;
 

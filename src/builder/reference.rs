@@ -2,7 +2,8 @@
 
 use super::Builder;
 use crate::error::{Error, Result};
-use crate::exec::{has_fma, with_default_float_mode};
+use crate::exec::has_fma;
+use crate::float_mode::with_default_float_mode;
 use crate::program::interpret;
 use crate::scalar::Scalar;
 

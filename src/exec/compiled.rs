@@ -189,6 +189,12 @@ impl Compiled {
         })
     }
 
+    /// Gives this thread the buffer that the call needs.
+    pub(super) fn grow_buffer(&self, call: &Call) -> Result<()> {
+        // SAFETY: no column is touched.
+        unsafe { self.run(call, 0..0, 0..0) }
+    }
+
     /// Computes a whole call.
     ///
     /// # Safety

@@ -47,6 +47,7 @@ impl Engine {
     /// The kernels must have been compiled for this job, with all of its sums.
     pub fn new(job: &Job<'_>, usual: Compiled, streaming: Option<Compiled>, typical: Option<Self>) -> Result<Self> {
         let Operands { b, c, is_fixed, .. } = job.operands;
+        pool::note_process();
         let cached = Plan { stores: Stores::Cached, ..usual.plan };
         let mut engine = Self {
             direct: None,
@@ -185,7 +186,9 @@ impl Engine {
         };
         match self.tasks(threads, first.columns.saturating_mul(count)).min(count) {
             0 | 1 => run(0..count),
-            tasks => pool::run(tasks, |task| run(share(count, task, tasks))),
+            tasks => {
+                self.usual.grow_buffer(first).and_then(|()| pool::run(tasks, |task| run(share(count, task, tasks))))
+            }
         }
     }
 
@@ -230,6 +233,7 @@ unsafe fn run_in_parallel(kernel: &Compiled, call: &Call, tasks: usize) -> Resul
     // A task that takes a panel's rows apart reads only its own part of A.
     let down = (tasks / call.columns.div_ceil(kernel.panel_columns)).clamp(1, blocks.max(1));
     let across = (tasks / down).min(granules);
+    kernel.grow_buffer(call)?;
     pool::run(across * down, |task| {
         let Range { start, end } = share(granules, task / down, across);
         let (columns, blocks) = (start * granule..call.columns.min(end * granule), share(blocks, task % down, down));

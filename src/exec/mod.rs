@@ -4,7 +4,6 @@ mod body;
 mod buffer;
 mod compiled;
 mod engine;
-mod float_mode;
 pub(crate) mod gemm;
 mod history;
 mod looped;
@@ -18,7 +17,6 @@ mod sparse;
 
 pub(crate) use compiled::Compiled;
 pub(crate) use engine::{Engine, Threads};
-pub(crate) use float_mode::with_default_float_mode;
 pub(crate) use portable::has_fma;
 pub(crate) use sample::Sample;
 
@@ -63,3 +61,12 @@ struct Call {
 
 // SAFETY: threads that share a call only read B, and write parts of C that do not overlap.
 unsafe impl Sync for Call {}
+
+/// Has `report` run when the process exits normally.
+pub(crate) fn at_exit(report: extern "C" fn()) {
+    // SAFETY: this is the signature in C's standard library, and a safe function may run at any time.
+    unsafe extern "C" {
+        safe fn atexit(callback: extern "C" fn()) -> std::ffi::c_int;
+    }
+    atexit(report);
+}

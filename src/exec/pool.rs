@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-use super::float_mode::FloatMode;
 use crate::error::Result;
+use crate::float_mode::FloatMode;
 
 /// Less work than this, in multiply-adds, is done sooner than another thread wakes.
 const SMALLEST_TASK: usize = 1 << 19;
@@ -20,20 +20,30 @@ pub(super) fn tasks(work: usize) -> usize {
     if threads == 1 { 1 } else { (worthwhile / 8 / threads).clamp(1, 4).saturating_mul(threads).min(worthwhile) }
 }
 
+/// The process that made the first handle.
+static OWNER: LazyLock<u32> = LazyLock::new(std::process::id);
+
+/// To be called for each handle, so that a later fork is noticed whoever starts the pool.
+pub(super) fn note_process() {
+    LazyLock::force(&OWNER);
+}
+
 /// rayon panics if the system refuses its global pool, and in a forked child waits for threads that are gone.
 fn has_threads() -> bool {
-    static OWNER: LazyLock<Option<u32>> = LazyLock::new(|| match rayon::ThreadPoolBuilder::new().build_global() {
-        // Without a cause, the error says that the pool exists already.
-        Err(error) if error.source().is_some() => None,
-        _ => Some(std::process::id()),
+    // Without a cause, the error says that the pool exists already.
+    static EXISTS: LazyLock<bool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new().build_global().err().is_none_or(|error| error.source().is_none())
     });
-    rayon::current_thread_index().is_some() || *OWNER == Some(std::process::id())
+    rayon::current_thread_index().is_some() || *OWNER == std::process::id() && *EXISTS
 }
 
 /// Runs every task in the caller's floating-point mode, and so with the bits that the caller would get.
+///
+/// A task fails only before it writes, for want of its thread's buffer. The caller must have its own, and takes over.
 pub(super) fn run(tasks: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
     let mode = FloatMode::current();
-    (0..tasks).into_par_iter().try_for_each(|index| mode.apply(|| task(index)))
+    let failed: Vec<_> = (0..tasks).into_par_iter().filter(|&index| mode.apply(|| task(index)).is_err()).collect();
+    failed.into_iter().try_for_each(task)
 }
 
 /// Part `part` of `0..count` cut into `parts`.

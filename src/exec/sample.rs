@@ -45,7 +45,7 @@ impl Sample {
         let Operands { mut b, mut c, is_fixed, .. } = job.operands;
         if !is_fixed {
             // N is only a guess, and may be far more than this A is ever applied to.
-            let n = b.columns.min(wanted_columns.next_multiple_of(16) | 8);
+            let n = b.columns.min(wanted_columns.next_multiple_of(32) | 16);
             (b, c) = (Storage { columns: n, leading: n, ..b }, Storage { columns: n, leading: n, ..c });
         }
 

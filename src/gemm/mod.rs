@@ -10,11 +10,7 @@
 //! # Ok::<(), fsspmdm::Error>(())
 //! ```
 
-mod batch;
-mod descriptor;
+mod handle;
 
-pub use crate::exec::gemm::Gemm;
-pub use batch::Batch;
-pub(crate) use batch::check_length;
-pub(crate) use descriptor::Problem;
-pub use descriptor::{Descriptor, Transpose};
+pub use crate::problem::{Batch, Descriptor, Transpose};
+pub use handle::Gemm;

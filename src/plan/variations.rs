@@ -53,9 +53,7 @@ impl Space<'_> {
             4 if is_streamed || self.registers() > 16 => {
                 let widths = [1, 2, 3, 4].into_iter().filter(|&nr| nr <= self.vectors() && (nr != 3 || !is_streamed));
                 let section = |nr| if plan.section >= 300 { self.sparse(nr).section } else { plan.section };
-                widths
-                    .map(|nr| Plan { nr, mr: self.sparse(nr).mr, nc: plan.nc, section: section(nr), ..plan })
-                    .collect()
+                widths.map(|nr| Plan { nr, mr: self.sparse(nr).mr, section: section(nr), ..plan }).collect()
             }
             5 => {
                 let has_additions = 3 * self.operations.additions > 2 * self.operations.products;

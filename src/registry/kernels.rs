@@ -12,9 +12,9 @@ use super::counters::{self, Hits};
 use super::{Counts, Kind, SizeClass, lock, obey_verbose};
 use crate::error::Result;
 use crate::exec::gemm::Kernel;
-use crate::exec::with_default_float_mode;
-use crate::gemm::{Descriptor, Problem};
+use crate::float_mode::with_default_float_mode;
 use crate::observe::{self, Event};
+use crate::problem::{Descriptor, Problem};
 use crate::scalar::Scalar;
 
 /// The most kernels that the registry keeps. Past that, it forgets the oldest.

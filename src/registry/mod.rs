@@ -48,7 +48,7 @@ pub fn print_statistics_at_exit() {
         observe::say(format_args!("statistics\n{}", statistics()));
     }
     static ARRANGED: Once = Once::new();
-    ARRANGED.call_once(|| exec::gemm::at_exit(print));
+    ARRANGED.call_once(|| exec::at_exit(print));
 }
 
 fn obey_verbose() -> Result<()> {

@@ -69,14 +69,11 @@ pub(crate) fn choose(
     let winner = match sample {
         Ok(sample) => {
             let mut search = Search { job: &sampled, timer: Timer::new(sample, effort), candidates };
-            match search.run(space, seeds, effort) {
-                Some(kernel)
-                    if sampled.sums != job.sums || sampled.geometry(&kernel.plan) != job.geometry(&kernel.plan) =>
-                {
-                    Some(Compiled::new(job, kernel.plan)?)
-                }
-                kernel => kernel,
-            }
+            search.run(space, seeds, effort).and_then(|kernel| {
+                let (plan, has_all_rows) = (kernel.plan, sampled.sums == job.sums);
+                let is_final = has_all_rows && sampled.geometry(&plan) == job.geometry(&plan);
+                (!is_final).then(|| Compiled::new(job, plan).ok()).flatten().or(has_all_rows.then_some(kernel))
+            })
         }
         Err(why) => first_that_compiles(job, seeds, &why, candidates),
     };

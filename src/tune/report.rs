@@ -83,8 +83,9 @@ impl Report {
         if plan.kernel == Kernel::Portable {
             self.target = Target::Portable;
         }
-        if self.candidates.iter().all(|candidate| candidate.plan != plan) {
-            self.candidates.push(Candidate { plan, code_bytes, outcome: Outcome::Untimed(why.into()) });
+        match self.candidates.iter_mut().find(|candidate| candidate.plan == plan) {
+            Some(candidate) => candidate.code_bytes = code_bytes,
+            None => self.candidates.push(Candidate { plan, code_bytes, outcome: Outcome::Untimed(why.into()) }),
         }
     }
 

@@ -121,6 +121,7 @@ impl Placement {
 /// generated and proved safe.
 pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kernel) {
     let a = choices.operator();
+    let other_values = Matrix::of(&a).map(|value| value.abs().ceil().min(1.0)).operator();
     let ((m, k), limit) = (a.shape(), choices.among(&[4, 20, 20, 100]));
     let n = choices.below(limit) + if choices.below(12) == 0 { 510 } else { 0 };
     let orders = [Order::RowMajor, Order::RowMajor, Order::RowMajor, Order::ColumnMajor];
@@ -136,9 +137,13 @@ pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kerne
     let (alpha, beta) = (choices.among(&[1.0, 1.0, 1.0, -1.0, 0.3, 0.0]), choices.among(&[0.0, 0.0, 1.0, -1.0, 0.5]));
     let (plan, summation) =
         (choices.plan(kernel, target), choices.among(&[Summation::Fast, Summation::Fast, Summation::Plain]));
-    let mut builder = FsSpmdm::<T>::builder(&a, layout).alpha(T::from_f64(alpha)).beta(T::from_f64(beta));
-    builder = builder.summation(summation).target(target).plan(plan);
-    if choices.below(6) == 0 && a.factors().len() == 1 {
+    let options = |a| {
+        let scaled = FsSpmdm::<T>::builder(a, layout).alpha(T::from_f64(alpha)).beta(T::from_f64(beta));
+        scaled.summation(summation).target(target).plan(plan)
+    };
+    let mut builder = options(&a);
+    let is_updated = choices.below(6) == 0 && a.factors().len() == 1;
+    if is_updated {
         builder = builder.updatable();
     }
     let count = if is_fixed { choices.among(&[1, 1, 1, 3]) } else { 1 };
@@ -162,7 +167,11 @@ pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kerne
     let (mut placed_b, mut placed_c) = (at_b.place(&b, count, nan), at_c.place(&c, count, untouched));
     builder.interpret(n, &b, &mut c).unwrap();
 
-    let op = builder.create().unwrap_or_else(|error| panic!("{error}: {}", case()));
+    let first = if is_updated { options(&other_values).updatable() } else { builder };
+    let mut op = first.create().unwrap_or_else(|error| panic!("{error}: {}", case()));
+    if is_updated {
+        op.update(&a).unwrap();
+    }
     assert_eq!(op.report().target, if kernel == Kernel::Portable { Target::Portable } else { target });
     run(&op, count, is_fixed, (at_b, placed_b.values()), (at_c, placed_c.values())).unwrap();
     let mut expected = at_c.place(&c, count, untouched);

@@ -7,12 +7,20 @@ fn read(name: &str) -> Option<String> {
     (!value.is_empty()).then_some(value)
 }
 
+/// LIBXSMM's levels are whole numbers.
+fn verbosity() -> Result<i64> {
+    let refusal = |value| Error::Setting { name: "LIBXSMM_VERBOSE", value, expected: "a whole number" };
+    read("LIBXSMM_VERBOSE").map_or(Ok(0), |value| value.parse().map_err(|_| refusal(value)))
+}
+
+/// A malformed setting counts as on, so that the complaint about it is seen.
 pub fn is_verbose() -> bool {
-    ["LIBXSMM_VERBOSE", "FSSPMDM_VERBOSE"].into_iter().filter_map(read).any(|level| level != "0")
+    let is_off = |value: String| ["0", "off", "no", "false"].contains(&value.as_str());
+    !matches!(verbosity(), Ok(0)) || !read("FSSPMDM_VERBOSE").is_none_or(is_off)
 }
 
 pub fn apply<T: Scalar>(mut builder: Builder<'_, T>) -> Result<Builder<'_, T>> {
-    if is_verbose() {
+    if verbosity()? != 0 {
         fsspmdm::registry::print_statistics_at_exit();
     }
     if let Some((kernel, width)) = read("LIBXSMM_FSSPMDM_HINT").map(hinted_kernel).transpose()?.flatten() {

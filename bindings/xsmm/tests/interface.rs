@@ -85,6 +85,9 @@ fn a_verbose_library_says_why_create_failed() {
     assert_eq!(with_settings(&[("LIBXSMM_TARGET", "z80")]), (false, String::new()));
     let (is_right, message) = with_settings(&[("LIBXSMM_TARGET", "z80"), ("LIBXSMM_VERBOSE", "1")]);
     assert!(!is_right && message.contains("LIBXSMM_TARGET is \"z80\""), "{message}");
+    assert_eq!(with_settings(&[("FSSPMDM_VERBOSE", "off")]), (true, String::new()));
+    let (is_right, message) = with_settings(&[("LIBXSMM_VERBOSE", "loud")]);
+    assert!(!is_right && message.contains("LIBXSMM_VERBOSE is \"loud\""), "{message}");
     let (is_right, statistics) = with_settings(&[("LIBXSMM_VERBOSE", "1")]);
     assert!(is_right && statistics.contains("fixed f64"), "{statistics}");
 }

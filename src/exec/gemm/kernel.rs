@@ -9,9 +9,9 @@ use crate::error::{Error, Result};
 use crate::exec::buffer::with_buffer;
 use crate::exec::mapped::{Entry, Mapped};
 use crate::exec::{Strided, pack};
-use crate::gemm::{Batch, Problem};
 use crate::isa;
 use crate::lower::gemm::{Args, Nest, Products, Start, Update};
+use crate::problem::{Batch, Problem};
 use crate::scalar::{Format, Precision};
 use crate::target::Target;
 use crate::view::Order;
@@ -37,9 +37,9 @@ enum Route {
 #[repr(align(128))]
 pub(crate) struct Kernel {
     pub problem: Problem,
-    pub(super) target: Target,
+    pub target: Target,
     /// Elements from the first entry of A, B and C to the last.
-    pub(super) extents: [usize; 3],
+    pub extents: [usize; 3],
     route: Route,
     args: Args,
     /// Keeps the route's entries alive.
@@ -158,9 +158,9 @@ impl Kernel {
     }
 
     /// # Safety
-    /// As for [`Gemm::execute_raw`](super::Gemm::execute_raw).
+    /// As for [`Gemm::execute_raw`](crate::gemm::Gemm::execute_raw).
     #[inline]
-    pub(super) unsafe fn one(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
+    pub unsafe fn one(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise, and the code was generated for these matrices and is still mapped.
         unsafe {
             let Route::Direct { one, .. } = self.route else { return self.one_buffered(a, b, c) };
@@ -189,8 +189,8 @@ impl Kernel {
     }
 
     /// # Safety
-    /// As for [`Gemm::execute_batch_raw`](super::Gemm::execute_batch_raw).
-    pub(super) unsafe fn each(&self, mut pointers: Pointers, batch: Batch) -> Result<()> {
+    /// As for [`Gemm::execute_batch_raw`](crate::gemm::Gemm::execute_batch_raw).
+    pub unsafe fn each(&self, mut pointers: Pointers, batch: Batch) -> Result<()> {
         let args = Args { steps: self.problem.steps_in_bytes(batch), ..self.args };
         for _ in 0..if self.extents[2] == 0 { 0 } else { batch.count } {
             let [a, b, c] = pointers;
@@ -207,8 +207,8 @@ impl Kernel {
     }
 
     /// # Safety
-    /// As for [`Gemm::execute_reduce_raw`](super::Gemm::execute_reduce_raw).
-    pub(super) unsafe fn sum(&self, pointers: Pointers, batch: Batch) -> Result<()> {
+    /// As for [`Gemm::execute_reduce_raw`](crate::gemm::Gemm::execute_reduce_raw).
+    pub unsafe fn sum(&self, pointers: Pointers, batch: Batch) -> Result<()> {
         let ([a, b, c], [a_step, b_step, _]) = (pointers, self.problem.steps_in_bytes(batch));
         let args = Args { products: batch.count, steps: [a_step, b_step, 0], ..self.args };
         // SAFETY: as in `one`, and generated code is given at least one product.

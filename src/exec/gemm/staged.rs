@@ -6,9 +6,9 @@ use crate::error::Result;
 use crate::exec::buffer::with_buffer;
 use crate::exec::mapped::Entry;
 use crate::exec::{Strided, has_fma, pack};
-use crate::gemm::Problem;
 use crate::lower::gemm::{Args, Nest, Update};
 use crate::plan::Prefetch;
+use crate::problem::Problem;
 use crate::scalar::{Format, Precision, Scalar};
 
 /// The most rows, columns and terms in a block. With f64, a block of B and one of sums fit a second-level cache.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::error::{Error, Result};
-use crate::exec::with_default_float_mode;
+use crate::float_mode::with_default_float_mode;
 use crate::plan::Prefetch;
 use crate::scalar::{Precision, Scalar};
 use crate::settings;
@@ -20,7 +20,7 @@ pub enum Transpose {
     Yes,
 }
 
-/// All that a [`Gemm`](super::Gemm) is compiled for, but its type.
+/// All that a [`Gemm`](crate::gemm::Gemm) is compiled for, but its type.
 ///
 /// ```
 /// use fsspmdm::Order;

@@ -5,7 +5,7 @@
 
 /// Rounding, denormals, traps and exception flags.
 #[derive(Clone, Copy)]
-pub(super) struct FloatMode(register::State);
+pub(crate) struct FloatMode(register::State);
 
 impl FloatMode {
     pub fn current() -> Self {
