@@ -1,6 +1,6 @@
 //! Times fixed-A products beside sprs, faer and, if its path is given, LIBXSMM.
 //!
-//!     cargo bench --features faer --bench products -- [features] [dense] [threads] [update] [search] [scale] [-v]
+//!     cargo bench --features faer --bench products -- [SECTION...] [-v]
 //!
 //! `BENCH_SEED` repeats a run's inputs, and `BENCH_ONLY` picks the features whose titles contain it. `BENCH_LIBXSMM`
 //! and `BENCH_DROP_IN` name libraries with LIBXSMM's interface.
@@ -28,6 +28,7 @@ fn main() {
         ("dense", services::dense),
         ("threads", services::threads),
         ("update", services::update),
+        ("reader", services::reader),
         ("search", services::search),
         ("scale", services::scale),
     ];

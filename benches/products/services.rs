@@ -1,9 +1,9 @@
-//! Dense operators, threads, value updates, and the cost of creating awkward and very large handles.
+//! Dense operators, threads, value updates, reading, and the cost of creating awkward and very large handles.
 
 use std::time::Instant;
 
 use fastrand::Rng;
-use fsspmdm::{FsSpmdm, Layout, Operator, Summation};
+use fsspmdm::{FsSpmdm, Layout, MatRef, Operator, Summation, market};
 
 use crate::common::race;
 use crate::elements::{Kind, Shape, operator};
@@ -83,6 +83,19 @@ pub fn search(rng: &mut Rng) {
             "256×256 {name}: created in {with} ms, or {without} ms with plain summation; {}",
             fast.report().operations
         );
+    }
+}
+
+pub fn reader(rng: &mut Rng) {
+    let (mut coordinate, mut array) = (Vec::new(), Vec::new());
+    market::write_operator_to(&mut coordinate, "memory", &scattered(rng, 100_000, 10), "").unwrap();
+    let dense = Matrix::random(rng, 1000, 1000, 1.0);
+    market::write_dense_to(&mut array, "memory", MatRef::new(&dense.values, 1000, 1000).unwrap(), "").unwrap();
+    let times = race(&mut [&mut || drop(market::read_operator_from(&coordinate[..], "memory").unwrap()), &mut || {
+        drop(market::read_dense_from(&array[..], "memory").unwrap())
+    }]);
+    for ((name, text), time) in [("coordinate", &coordinate), ("array", &array)].into_iter().zip(times) {
+        println!("a million entries in {name} format: {:.0} MB/s", 1e-6 * text.len() as f64 / time);
     }
 }
 
