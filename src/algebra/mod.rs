@@ -46,8 +46,8 @@ impl Rewritten {
 /// The cheapest program found that keeps the accuracy contract. It depends on `plain` alone.
 pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
     let entries = plain.coefficients().len();
-    // With so few entries in a row, the time goes to storing C; or to memory at large, if A runs from a table.
-    let is_hopeless = plain.outputs == 0 || entries <= plain.len() * if plain.is_unrollable(1) { 2 } else { 15 };
+    // A large, very sparse A runs from a table, where its time goes to memory and not to products.
+    let is_hopeless = plain.outputs == 0 || entries <= plain.len() * if plain.is_unrollable(1) { 1 } else { 15 };
     let mut best: Option<Rewritten> = None;
     if !is_hopeless && entries.max(plain.values()) <= MOST_ENTRIES {
         for is_bold in [true, false] {
@@ -71,7 +71,13 @@ fn cost(program: &Program) -> f64 {
 fn is_worthwhile(program: &Program, plain: &Program) -> bool {
     // In a table every term is a multiply-add, and every value is stored and loaded.
     let in_table = |program: &Program| (program.coefficients().len() + 4 * program.values()) as f64;
-    if program.is_unrollable(1) { cost(program) < 0.9 * cost(plain) } else { in_table(program) < 0.7 * in_table(plain) }
+    // With two entries to a row, most of the time goes to storing C.
+    let share = if plain.coefficients().len() <= 2 * plain.len() { 0.6 } else { 0.9 };
+    if program.is_unrollable(1) {
+        cost(program) < share * cost(plain)
+    } else {
+        in_table(program) < 0.7 * in_table(plain)
+    }
 }
 
 /// A checked program, and what it cost before rows were mended or made plain.

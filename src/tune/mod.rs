@@ -45,6 +45,8 @@ impl FromStr for Effort {
 const SAMPLE_TERMS: usize = 400_000;
 /// A variation has to gain this much, so that noise does not lead the search on.
 const CLEAR_GAIN: f64 = 0.993;
+/// Breaks near ties. Short code keeps its speed better among the caller's other kernels and at other addresses.
+const COST_OF_DOUBLED_CODE: f64 = 0.01;
 /// Variations seldom make up for more than this.
 const CLOSE: f64 = 1.12;
 
@@ -166,8 +168,10 @@ impl Search<'_> {
             let outcome = Outcome::Timed(seconds_per_column * scale);
             self.candidates.push(Candidate { plan: kernel.plan, code_bytes: kernel.code_bytes(), outcome });
         }
-        let score = |contender: &Contender| {
-            contender.seconds_per_column * if Some(contender.kernel.plan) == holder { CLEAR_GAIN } else { 1.0 }
+        let score = |Contender { kernel, seconds_per_column, .. }: &Contender| {
+            let bulk =
+                1.0 + COST_OF_DOUBLED_CODE * (kernel.code_bytes().clamp(1 << 10, 1 << 15) as f64 / 1024.0).log2();
+            seconds_per_column * bulk * if Some(kernel.plan) == holder { CLEAR_GAIN } else { 1.0 }
         };
         field.sort_by(|a, b| score(a).total_cmp(&score(b)));
         let mut ranked = field.into_iter();
