@@ -58,8 +58,10 @@ impl Space<'_> {
 
     /// Whether the rows of B or C fall into so few sets of the first-level cache that they evict each other.
     pub(super) fn has_colliding_rows(&self) -> bool {
-        let collides =
-            |storage: &Storage| storage.rows > 4 && (storage.steps().0 * self.column_bytes()).is_multiple_of(1024);
+        let collides = |storage: &Storage| {
+            let stride = storage.steps().0 * self.column_bytes();
+            storage.rows > 4 && stride.is_multiple_of(1024) || storage.rows > 64 && stride.is_multiple_of(512)
+        };
         self.is_in_place() && (collides(&self.operands.b) || collides(&self.operands.c))
     }
 
@@ -130,7 +132,11 @@ impl Space<'_> {
                 nc: self.panel(16, usual.nr),
                 ..usual
             }));
-            plans.push(Plan { section: 100, ..self.sparse(self.even_width(8)) });
+            // A store that misses the cache is ten times slower unless its neighbours are spread over several sets.
+            let (widest, half) = (self.sparse(self.even_width(8)), self.sparse(self.even_width(4)));
+            plans.push(Plan { mr: 1, section: if self.registers() > 16 { 0 } else { 100 }, ..widest });
+            plans.push(Plan { section: 0, ..half });
+            plans.push(Plan { section: 40, nc: self.panel(8 * usual.nr, half.nr), ..half });
         }
         plans
     }
@@ -190,7 +196,8 @@ impl Space<'_> {
         let (dense, looped) = (self.seed(Kernel::Dense, None), self.seed(Kernel::Looped, None));
         let mut plans = vec![self.sparse(1), self.sparse(2)];
         // Wider strips take long to compile, and spill unless there are many registers or few operations.
-        plans.extend((self.registers() > 16 || terms < 200).then(|| self.sparse(self.even_width(5).max(2))));
+        let may_be_wide = terms < 200 || self.registers() > 16 && (self.program.temporaries() == 0 || self.is_wide());
+        plans.extend(may_be_wide.then(|| self.sparse(self.even_width(5).max(2))));
         plans.extend(self.far_reaching());
         plans.push(looped);
         if terms > 8000 && self.can_pack(looped.nr.min(4)) {

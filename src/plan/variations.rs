@@ -5,6 +5,11 @@ use super::{Kernel, Packing, Plan, Prefetch, Space};
 impl Space<'_> {
     pub const AXES: usize = 6;
 
+    /// How often to go through the axes. They interact most where B and C come from far away.
+    pub fn passes(&self) -> usize {
+        if self.is_wide() { 2 } else { 1 }
+    }
+
     /// Valid plans that differ from `plan` along one axis.
     pub fn variations(&self, plan: Plan, axis: usize) -> Vec<Plan> {
         let mut plans =
@@ -50,8 +55,13 @@ impl Space<'_> {
                     if self.is_in_place() && plan.packing == Packing::None { [16, 64, 1024] } else { [2, 8, 32] };
                 widths.map(|vectors| Plan { nc: self.panel(vectors, plan.nr), ..plan }).into()
             }
-            4 if is_streamed || self.registers() > 16 => {
-                let widths = [1, 2, 3, 4].into_iter().filter(|&nr| nr <= self.vectors() && (nr != 3 || !is_streamed));
+            4 if is_streamed || self.registers() > 16 && plan.nr > 1 => {
+                let widths: &[usize] = match plan.nr {
+                    _ if !is_streamed => &[1, 2, 3, 4],
+                    ..4 => &[1, 2, 4],
+                    _ => &[2, 4, 6, 8],
+                };
+                let widths = widths.iter().copied().filter(|&nr| nr <= self.vectors());
                 let section = |nr| if plan.section >= 300 { self.sparse(nr).section } else { plan.section };
                 widths.map(|nr| Plan { nr, mr: self.sparse(nr).mr, section: section(nr), ..plan }).collect()
             }

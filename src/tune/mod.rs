@@ -131,7 +131,7 @@ impl Search<'_> {
     fn run(&mut self, space: &Space<'_>, seeds: Vec<Plan>, effort: Effort) -> Option<Compiled> {
         let budget = if effort == Effort::Patient { Duration::from_secs(2) } else { Duration::from_millis(60) };
         let mut leaders = self.contest(Vec::new(), seeds, 4 * budget);
-        for _ in 0..if effort == Effort::Patient { 4 } else { 1 } {
+        for _ in 0..if effort == Effort::Patient { 4 } else { space.passes() } {
             for axis in 0..Space::AXES {
                 let mut plans: Vec<Plan> = Vec::new();
                 for plan in leaders.iter().flat_map(|leader| space.variations(leader.kernel.plan, axis)) {
