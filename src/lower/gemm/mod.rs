@@ -145,7 +145,9 @@ impl<R: Row + ?Sized> Tile<'_, R> {
     pub fn end(&self, out: &mut Emitter<'_>, streaming: bool, mut c: impl FnMut(&mut Emitter<'_>, usize) -> Address) {
         for row in 0..self.rows {
             let at = c(out, row);
-            self.store_row(out, row, streaming, at);
+            for (vector, part) in self.strip.parts().enumerate() {
+                part.store(out, at, self.sum(row, vector), streaming);
+            }
         }
     }
 
@@ -163,9 +165,9 @@ impl<R: Row + ?Sized> Tile<'_, R> {
         for (dst, src) in [(alphas, alpha), (betas, (old == Start::Scaled).then_some(beta))] {
             src.into_iter().for_each(|src| out.push(Inst::Broadcast { span: self.widest(), dst, src }));
         }
+        // Vectors may overlap, and a load waits long for a masked store that reaches over it. So all loads come first.
         for row in 0..self.rows {
             let at = shifted(c, row as i32 * c_step);
-            // Vectors may overlap, so a whole row is read before any of it is written.
             for (vector, part) in self.strip.parts().enumerate() {
                 let (span, dst) = (part.span, self.sum(row, vector));
                 if alpha.is_some() {
@@ -177,13 +179,7 @@ impl<R: Row + ?Sized> Tile<'_, R> {
                     None => {}
                 }
             }
-            self.store_row(out, row, false, at);
         }
-    }
-
-    fn store_row(&self, out: &mut Emitter<'_>, row: usize, streaming: bool, at: Address) {
-        for (vector, part) in self.strip.parts().enumerate() {
-            part.store(out, at, self.sum(row, vector), streaming);
-        }
+        self.end(out, false, |_, row| shifted(c, row as i32 * c_step));
     }
 }

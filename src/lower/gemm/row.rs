@@ -40,7 +40,7 @@ impl Row for [Vector] {
     }
 }
 
-/// The fewest vectors that cover `bytes` and nothing beyond. Without masks, a ragged end overlaps what precedes it.
+/// The fewest vectors that cover `bytes` and nothing beyond. A ragged end overlaps what precedes it.
 pub(super) fn cover(bytes: usize, machine: &Machine) -> Vec<Vector> {
     let full = usize::from(machine.vector_bytes);
     let vector = |size: usize, masked, offset: usize, shared: usize| Vector {
@@ -51,8 +51,8 @@ pub(super) fn cover(bytes: usize, machine: &Machine) -> Vec<Vector> {
     let mut vectors: Vec<_> = (0..bytes / full).map(|index| vector(full, false, index * full, 0)).collect();
     let (tail, size) = (bytes % full, (bytes % full).next_power_of_two());
     vectors.extend((tail > 0).then(|| match bytes.checked_sub(size) {
-        _ if machine.masks => vector(size, size > tail, bytes - tail, 0),
         Some(offset) => vector(size, false, offset, 0),
+        None if machine.masks => vector(size, true, 0, 0),
         None => vector(size, false, 0, size - tail),
     }));
     vectors
