@@ -22,8 +22,9 @@ const LINE: usize = 64;
 pub(crate) struct Compiled {
     pub plan: Plan,
     body: Body,
-    /// For a narrower last panel, if `body` cannot run it.
-    last_body: Option<Body>,
+    /// For a panel of at most `narrow_columns`, which `body` cannot run, or not as fast.
+    narrow_body: Option<Body>,
+    narrow_columns: usize,
     pub(super) panel_columns: usize,
     stored: Format,
     computed: Format,
@@ -45,15 +46,15 @@ impl Compiled {
         }
         plan.validate(isa::machine(job.target).as_ref())?;
         let (program, geometry, panel_columns) = (job.program, job.geometry(&plan), job.panel_columns(&plan));
-        let last_columns = job.last_columns(&plan);
-        let mut last_body = None;
+        let narrow_columns = job.narrow_columns(&plan).unwrap_or_else(|| job.last_columns(&plan));
+        let mut narrow_body = None;
         let body = match plan.kernel {
             Kernel::Portable => Body::Portable(Portable { program: program.try_clone()? }),
             Kernel::Sparse => {
-                if last_columns > 0 {
-                    let geometry =
-                        Geometry { columns: Columns::Fixed(last_columns * job.operands.format.parts), ..geometry };
-                    last_body = Some(Body::Sparse(Sparse::new(job, &plan, geometry)?));
+                if narrow_columns > 0 {
+                    let kind = if job.operands.is_fixed { Columns::Fixed } else { Columns::UpTo };
+                    let geometry = Geometry { columns: kind(narrow_columns * job.operands.format.parts), ..geometry };
+                    narrow_body = Some(Body::Sparse(Sparse::new(job, &plan, geometry)?));
                 }
                 Body::Sparse(Sparse::new(job, &plan, geometry)?)
             }
@@ -61,10 +62,11 @@ impl Compiled {
         };
         Ok(Self {
             has_open_columns: job.has_open_columns(&plan),
-            body_bytes: last_body.iter().chain([&body]).map(Body::buffer_bytes).max().unwrap_or(0),
+            body_bytes: narrow_body.iter().chain([&body]).map(Body::buffer_bytes).max().unwrap_or(0),
             plan,
             body,
-            last_body,
+            narrow_body,
+            narrow_columns,
             panel_columns,
             stored: job.operands.format,
             computed: job.operands.computed_as(program.precision),
@@ -79,11 +81,11 @@ impl Compiled {
     }
 
     pub fn code_bytes(&self) -> usize {
-        self.last_body.iter().chain([&self.body]).map(Body::code_bytes).sum()
+        self.narrow_body.iter().chain([&self.body]).map(Body::code_bytes).sum()
     }
 
     pub fn update(&mut self, coefficient: impl Fn(usize) -> f64) {
-        [&mut self.body].into_iter().chain(&mut self.last_body).for_each(|body| body.update(&coefficient));
+        [&mut self.body].into_iter().chain(&mut self.narrow_body).for_each(|body| body.update(&coefficient));
     }
 
     /// The code and its constants, if one call of it is the whole product.
@@ -104,6 +106,11 @@ impl Compiled {
     #[inline]
     fn is_in_place(&self, matrix: Strided) -> bool {
         matrix.across == self.stored.bytes() && self.stored == self.computed
+    }
+
+    #[inline]
+    fn body_for(&self, columns: usize) -> &Body {
+        self.narrow_body.as_ref().filter(|_| columns <= self.narrow_columns).unwrap_or(&self.body)
     }
 
     /// The number of groups of rows that this call can be split into.
@@ -170,7 +177,6 @@ impl Compiled {
                 first += width;
                 let next = call.next.filter(|_| first == call.columns);
                 let panel = self.arguments(b, c, width, next, buffer.wrapping_add(b_bytes + c_bytes));
-                let body = self.last_body.as_ref().filter(|_| width < self.panel_columns).unwrap_or(&self.body);
                 // SAFETY: the panel is inside the call's matrices, its packed copies are inside the buffer, and the
                 // strides are those that `Job::geometry` gave the body.
                 unsafe {
@@ -180,7 +186,7 @@ impl Compiled {
                     if packs_c && self.reads_c {
                         pack::copy(user_c, c, (self.c_rows, width), inward);
                     }
-                    body.run(&panel, blocks.clone());
+                    self.body_for(width).run(&panel, blocks.clone());
                     if packs_c {
                         pack::copy(c, user_c, (self.c_rows, width), outward);
                     }
@@ -206,8 +212,8 @@ impl Compiled {
         // SAFETY: the caller's promise. The first branch is all that `run` would do.
         unsafe {
             if is_one_short_panel && needs_no_buffer && self.is_in_place(call.b) && self.is_in_place(call.c) {
-                self.body
-                    .run(&self.arguments(call.b, call.c, call.columns, call.next, null_mut()), 0..self.body.blocks());
+                let panel = self.arguments(call.b, call.c, call.columns, call.next, null_mut());
+                self.body_for(call.columns).run(&panel, 0..self.body.blocks());
                 return Ok(());
             }
             self.run(call, 0..call.columns, 0..self.blocks(call))

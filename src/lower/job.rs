@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use super::sparse::{Geometry, Stride};
+use super::strips::NARROW_BYTES;
 use super::{Columns, Strip, strips};
 use crate::error::{Error, Result};
 use crate::ir::Machine;
@@ -60,6 +61,13 @@ impl Job<'_> {
         if self.has_open_columns(plan) { 0 } else { self.operands.columns() % self.panel_columns(plan) }
     }
 
+    /// If N comes with each call and tails are masked, the most columns that get code of their own instead.
+    pub fn narrow_columns(&self, plan: &Plan) -> Option<usize> {
+        let has_masks = self.machine().is_ok_and(|machine| plan.uses_masks(&machine));
+        let column_bytes = self.operands.computed_as(self.program.precision).bytes();
+        (has_masks && !self.operands.is_fixed && !self.is_candidate).then_some(NARROW_BYTES / column_bytes)
+    }
+
     /// The strips of a looped or dense kernel, which serve the whole panels and the last one alike.
     pub fn strips(&self, plan: &Plan) -> Result<Vec<Strip>> {
         let (machine, precision, parts) = (self.machine()?, self.program.precision, self.operands.format.parts);
@@ -71,7 +79,14 @@ impl Job<'_> {
             }
             Columns::Fixed(columns) | Columns::UpTo(columns) => Columns::UpTo(columns),
         };
-        Ok(strips(columns, plan.nr, vector_bytes, &machine, precision))
+        let mut all = strips(columns, plan, &machine, precision);
+        if let Some(narrow) = self.narrow_columns(plan)
+            && let Some(masked) = all.last_mut().filter(|strip| strip.is_masked())
+        {
+            masked.least_columns = narrow * parts + 1;
+            all.extend(strips(Columns::UpTo(narrow * parts), plan, &machine, precision));
+        }
+        Ok(all)
     }
 
     /// The geometry that a kernel sees in a whole panel, with a column for each part of a complex number.

@@ -3,7 +3,12 @@
 use smallvec::SmallVec;
 
 use crate::ir::{Machine, Span};
+use crate::plan::Plan;
 use crate::scalar::Precision;
+
+/// Rows this short get code without masks. A masked vector reaches over several of them, which splits cache lines and
+/// holds up the loads after it.
+pub(super) const NARROW_BYTES: usize = 16;
 
 /// How many columns a kernel is compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,14 +58,9 @@ impl Strip {
     }
 }
 
-/// Strips of at most `width` vectors that cover the columns when each in turn runs as often as it fits.
-pub(crate) fn strips(
-    columns: Columns,
-    width: usize,
-    vector_bytes: usize,
-    machine: &Machine,
-    precision: Precision,
-) -> Vec<Strip> {
+/// Strips of at most `nr` vectors that cover the columns when each in turn runs as often as it fits.
+pub(crate) fn strips(columns: Columns, plan: &Plan, machine: &Machine, precision: Precision) -> Vec<Strip> {
+    let (width, vector_bytes, has_masks) = (plan.nr, plan.vector_bytes(machine), plan.uses_masks(machine));
     let span = |bytes: usize, masked| Span { bytes: bytes as u8, masked };
     let full = span(vector_bytes, false);
     let narrower = (precision.bytes().ilog2()..vector_bytes.ilog2()).rev().map(|power| span(1 << power, false));
@@ -71,17 +71,21 @@ pub(crate) fn strips(
             let (vectors, tail) = (bytes / vector_bytes, bytes % vector_bytes);
             groups.extend((vectors >= width).then(|| vec![full; width]));
             let mut rest = vec![full; vectors % width];
-            if machine.masks && tail.count_ones() > 1 {
+            if has_masks && tail.count_ones() > 1 {
                 rest.push(span(tail.next_power_of_two(), true));
             } else {
                 rest.extend(narrower.filter(|span| tail & usize::from(span.bytes) != 0));
             }
             groups.extend(rest.chunks(width).map(<[Span]>::to_vec));
         }
+        Columns::UpTo(most) if most * precision.bytes() <= NARROW_BYTES => {
+            let spans = [full].into_iter().chain(narrower);
+            groups.extend(spans.filter(|span| usize::from(span.bytes) <= NARROW_BYTES).map(|span| vec![span]));
+        }
         Columns::UpTo(_) => {
             groups.extend([width, width / 2, 1].iter().filter(|&&width| width > 0).map(|&width| vec![full; width]));
             groups.dedup();
-            if machine.masks {
+            if has_masks {
                 groups.push(vec![span(vector_bytes, true)]);
             } else {
                 groups.extend(narrower.map(|span| vec![span]));

@@ -198,6 +198,8 @@ impl Space<'_> {
         // Wider strips take long to compile, and spill unless there are many registers or few operations.
         let may_be_wide = terms < 200 || self.registers() > 16 && (self.program.temporaries() == 0 || self.is_wide());
         plans.extend(may_be_wide.then(|| self.sparse(self.even_width(5).max(2))));
+        // A masked store reaches over the next rows of C, and reading those then waits for it.
+        plans.extend(self.narrower(plans[0]).filter(|_| self.program.beta != 0.0 && self.vectors() == 1));
         plans.extend(self.far_reaching());
         plans.push(looped);
         if terms > 8000 && self.can_pack(looped.nr.min(4)) {

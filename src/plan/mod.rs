@@ -122,6 +122,11 @@ impl Plan {
         if self.bits == 0 { machine.vector_bytes.into() } else { self.bits / 8 }
     }
 
+    /// Shorter vectors do without masks, which gives the timer that choice too.
+    pub(crate) fn uses_masks(&self, machine: &Machine) -> bool {
+        machine.masks && self.vector_bytes(machine) == usize::from(machine.vector_bytes)
+    }
+
     /// Checks all that does not depend on the program. `machine` is `None` on the portable target.
     pub(crate) fn validate(&self, machine: Option<&Machine>) -> Result<()> {
         let require = |holds: bool, rule: &str| match holds {

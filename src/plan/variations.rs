@@ -22,10 +22,17 @@ impl Space<'_> {
         plans
     }
 
-    /// Half-length vectors help where a row leaves most of the last one empty, and on cores that split long ones.
-    fn narrower(&self, plan: Plan) -> Vec<Plan> {
-        let is_long = self.machine.is_some_and(|machine| machine.vector_bytes == 64);
-        Vec::from_iter(is_long.then_some(Plan { bits: 256, ..plan }))
+    /// Half-length vectors help where a row leaves most of the last one empty, where masks are slow, and on cores that
+    /// split long vectors.
+    pub(super) fn narrower(&self, plan: Plan) -> Option<Plan> {
+        let machine = self.machine.filter(|machine| machine.vector_bytes == 64)?;
+        let mut plan = Plan { bits: 256, ..plan };
+        if plan.kernel != Kernel::Sparse && plan.nr >= self.vectors() {
+            // One walk through the table still covers the whole row.
+            plan.nr = 2 * plan.nr + 1;
+            plan.mr = plan.mr.min(plan.most_rows(&machine));
+        }
+        Some(plan)
     }
 
     fn vary_sparse(&self, plan: Plan, axis: usize) -> Vec<Plan> {
@@ -106,7 +113,7 @@ impl Space<'_> {
                     )
                     .collect()
             }
-            5 if self.vectors() <= 4 => self.narrower(plan),
+            5 if self.vectors() <= 4 => Vec::from_iter(self.narrower(plan)),
             _ => Vec::new(),
         }
     }

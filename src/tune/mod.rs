@@ -73,7 +73,9 @@ pub(crate) fn choose(
             let mut search = Search { job: &sampled, timer: Timer::new(sample, effort), candidates };
             search.run(space, seeds, effort).and_then(|kernel| {
                 let (plan, has_all_rows) = (kernel.plan, sampled.sums == job.sums);
-                let is_final = has_all_rows && sampled.geometry(&plan) == job.geometry(&plan);
+                let is_final = has_all_rows
+ && sampled.geometry(&plan) == job.geometry(&plan)
+ && job.narrow_columns(&plan).is_none();
                 (!is_final).then(|| Compiled::new(job, plan).ok()).flatten().or(has_all_rows.then_some(kernel))
             })
         }

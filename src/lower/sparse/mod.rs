@@ -54,7 +54,7 @@ pub(crate) fn lower<'a>(
         }
     }
     let (precision, vector_bytes) = (program.precision, plan.vector_bytes(&machine));
-    let strips = strips(geometry.columns, plan.nr, vector_bytes, &machine, precision);
+    let strips = strips(geometry.columns, plan, &machine, precision);
     let operations =
         (program.coefficients().len() + program.len()) * strips.iter().map(|strip| strip.spans.len()).sum::<usize>();
     ensure_room("generating code", 768 * operations + 64 * program.inputs)?;
