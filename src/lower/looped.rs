@@ -8,7 +8,7 @@ use super::gemm::Tile;
 use super::table::{Shape, Table};
 use super::{Emitter, Job, Strip};
 use crate::error::Result;
-use crate::ir::{Function, Gpr, Inst};
+use crate::ir::{Function, Gpr, Hint, Inst};
 use crate::operator::Operator;
 use crate::plan::{Plan, Stores};
 use crate::room::ensure_room;
@@ -44,6 +44,12 @@ const HEADER: Gpr = Gpr(10);
 /// The arguments are all read by the time that beta is.
 const BETA: Gpr = ARGS;
 
+/// A table with more bytes of values than this does not stay in the second-level cache, so dense tiles prefetch it.
+/// Other tiles have no loads to spare for that.
+const CACHED_VALUES: usize = 1 << 20;
+/// Covers the latency of memory, and reaches into the next page, which the hardware's prefetchers do not.
+const AHEAD: i32 = 4096;
+
 /// One function for each strip and, within that, each shape.
 pub(crate) fn micro_kernels<'a>(
     arena: &'a Bump,
@@ -53,10 +59,12 @@ pub(crate) fn micro_kernels<'a>(
 ) -> Result<Vec<Function<'a>>> {
     let (machine, precision) = (job.machine()?, job.program.precision);
     ensure_room("generating code", table.shapes.len() << 18)?;
+    let prefetches = job.program.coefficients().len() * precision.bytes() > CACHED_VALUES;
     let function = |(strip, &shape): (&Strip, &Shape)| {
         let mut out = Emitter::new(arena, machine, precision, 256);
         // Partial sums are read back, so they must stay in the cache.
-        lower(&mut out, shape, strip, plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0);
+        let streaming = plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0;
+        lower(&mut out, shape, strip, streaming, prefetches);
         out.finish(0, contract(shape, strip, table.rows_for(shape, job.program), precision))
     };
     job.strips(plan)?
@@ -104,7 +112,7 @@ fn contract(
     contract
 }
 
-fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool) {
+fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool, prefetches: bool) {
     let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
     argument(INDICES, offset_of!(Args, indices));
     argument(TILES, offset_of!(Args, tiles));
@@ -140,6 +148,9 @@ fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool) {
         let next_step = out.here();
         if shape.shares_sources {
             let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));
+            for line in (0..rows * element).step_by(64).filter(|_| prefetches) {
+                out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
+            }
             tile.update_all(out, VALUES.at(0), element, b);
         } else {
             for row in 0..rows {

@@ -74,8 +74,8 @@ pub(crate) fn choose(
             search.run(space, seeds, effort).and_then(|kernel| {
                 let (plan, has_all_rows) = (kernel.plan, sampled.sums == job.sums);
                 let is_final = has_all_rows
- && sampled.geometry(&plan) == job.geometry(&plan)
- && job.narrow_columns(&plan).is_none();
+                    && sampled.geometry(&plan) == job.geometry(&plan)
+                    && job.narrow_columns(&plan).is_none();
                 (!is_final).then(|| Compiled::new(job, plan).ok()).flatten().or(has_all_rows.then_some(kernel))
             })
         }
