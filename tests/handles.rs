@@ -101,11 +101,11 @@ fn threads_give_the_same_bits() {
     let rng = &mut Rng::with_seed(5);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     let cases = [
-        (Matrix::mirrored(rng, 30, 28).operator(), 5003),
-        (Matrix::mirrored(rng, 30, 28).operator(), 4096),
-        (laplacian(200), 2),
-        (laplacian(60), 70),
-        (Matrix::random(rng, 500, 300, 0.9).operator(), 9),
+        (Matrix::mirrored(rng, 30, 28).operator(), 10_007),
+        (Matrix::mirrored(rng, 30, 28).operator(), 8192),
+        (laplacian(290), 2),
+        (laplacian(85), 70),
+        (Matrix::random(rng, 1000, 300, 0.9).operator(), 9),
     ];
     for (a, n) in &cases {
         let ((m, k), n) = (a.shape(), *n);
@@ -134,7 +134,7 @@ fn threads_give_the_same_bits() {
 #[test]
 fn batches_and_walks_through_memory_equal_single_calls() {
     let rng = &mut Rng::with_seed(6);
-    let (a, count) = (Matrix::mirrored(rng, 36, 20).operator(), 200);
+    let (a, count) = (Matrix::mirrored(rng, 36, 20).operator(), 400);
     let b = Matrix::random(rng, 20 * count, 40, 1.0);
     for stores in [Stores::Cached, Stores::NonTemporal] {
         let builder = FsSpmdm::<f64>::builder(&a, Layout::packed(40)).stores(stores);

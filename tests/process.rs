@@ -117,9 +117,9 @@ fn holds_after_fork(check: impl FnOnce() -> bool) -> bool {
 
 /// A product large enough for threads, computed with them and without.
 fn agrees_in_parallel(value: f64) -> bool {
-    let op = FsSpmdm::<f64>::builder(&structured(), Layout::any(40_000)).effort(Effort::Estimate).create().unwrap();
+    let op = FsSpmdm::<f64>::builder(&structured(), Layout::any(80_000)).effort(Effort::Estimate).create().unwrap();
     let (m, k) = op.report().shape;
-    let (b, mut alone, mut together) = (vec![value; k * 40_000], vec![1.0; m * 40_000], vec![1.0; m * 40_000]);
+    let (b, mut alone, mut together) = (vec![value; k * 80_000], vec![1.0; m * 80_000], vec![1.0; m * 80_000]);
     op.execute(&b, &mut alone).unwrap();
     op.par_execute(&b, &mut together).unwrap();
     alone.into_iter().map(f64::to_bits).eq(together.into_iter().map(f64::to_bits))

@@ -42,9 +42,10 @@ pub fn threads(rng: &mut Rng) {
         let (b, op) =
             (Matrix::random(rng, a.shape().1, n, 1.0).values, FsSpmdm::<f64>::create(&a, Layout::packed(n)).unwrap());
         let [mut alone, mut together] = [(); 2].map(|()| vec![0.0; a.shape().0 * n]);
-        let times = pool.install(|| {
-            race(&mut [&mut || op.execute(&b, &mut alone).unwrap(), &mut || op.par_execute(&b, &mut together).unwrap()])
-        });
+        // Calls come in runs, as a solver's do, so that each core's cache holds its share.
+        let mut on_one = || (0..20).for_each(|_| op.execute(&b, &mut alone).unwrap());
+        let mut on_two = || (0..20).for_each(|_| op.par_execute(&b, &mut together).unwrap());
+        let times = pool.install(|| race(&mut [&mut on_one, &mut on_two]));
         println!("{name}, N = {n}: {:.2}x on two threads", times[0] / times[1]);
     }
 }

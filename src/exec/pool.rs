@@ -2,22 +2,22 @@
 
 use std::error::Error as _;
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use rayon::prelude::*;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use crate::error::Result;
 use crate::float_mode::FloatMode;
 
 /// Less work than this, in multiply-adds, is done sooner than another thread wakes.
-const SMALLEST_TASK: usize = 1 << 19;
+const SMALLEST_TASK: usize = 1 << 20;
 
 /// How many pieces so many multiply-adds are worth cutting into.
 pub(super) fn tasks(work: usize) -> usize {
     let worthwhile = work / SMALLEST_TASK;
     let threads = if worthwhile >= 2 && has_threads() { rayon::current_num_threads() } else { 1 };
     // Spare tasks let a fast thread help a slow one, but narrow tasks run slower.
-    if threads == 1 { 1 } else { (worthwhile / 8 / threads).clamp(1, 4).saturating_mul(threads).min(worthwhile) }
+    if threads == 1 { 1 } else { (worthwhile / 4 / threads).clamp(1, 4).saturating_mul(threads).min(worthwhile) }
 }
 
 /// The process that made the first handle.
@@ -42,8 +42,19 @@ fn has_threads() -> bool {
 /// A task fails only before it writes, for want of its thread's buffer. The caller must have its own, and takes over.
 pub(super) fn run(tasks: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
     let mode = FloatMode::current();
-    let failed: Vec<_> = (0..tasks).into_par_iter().filter(|&index| mode.apply(|| task(index)).is_err()).collect();
-    failed.into_iter().try_for_each(task)
+    let (next, failed) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let work = || {
+        let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < tasks);
+        for index in taken.filter(|&index| mode.apply(|| task(index)).is_err()) {
+            failed.lock().unwrap_or_else(PoisonError::into_inner).push(index);
+        }
+    };
+    // The caller works too, since handing over and being woken again take as long as a small task.
+    rayon::in_place_scope(|scope| {
+        (1..tasks.min(rayon::current_num_threads())).for_each(|_| scope.spawn(|_| work()));
+        work();
+    });
+    failed.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().try_for_each(task)
 }
 
 /// Part `part` of `0..count` cut into `parts`.
