@@ -173,7 +173,7 @@ impl Program {
         &self.coefficients
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sum(&self, index: usize) -> Sum<'_> {
         let terms = self.starts[index] as usize..self.starts[index + 1] as usize;
         Sum {
