@@ -105,7 +105,7 @@ impl Compiled {
 
     #[inline]
     fn is_in_place(&self, matrix: Strided) -> bool {
-        matrix.across == self.stored.bytes() && self.stored == self.computed
+        (matrix.across == self.stored.bytes() || self.panel_columns == 1) && self.stored == self.computed
     }
 
     #[inline]

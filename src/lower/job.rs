@@ -92,10 +92,12 @@ impl Job<'_> {
     /// The geometry that a kernel sees in a whole panel, with a column for each part of a complex number.
     pub fn geometry(&self, plan: &Plan) -> Geometry {
         let (format, precision) = (self.operands.format, self.program.precision);
-        let columns = self.panel_columns(plan) * format.parts;
+        let (columns, is_one_column) = (self.panel_columns(plan) * format.parts, self.panel_columns(plan) == 1);
         let stride = |storage: &Storage, is_packed: bool| match storage.steps() {
             _ if !self.operands.is_fixed => Stride::Any,
-            (down, 1) if !is_packed && format.precision == precision => Stride::Fixed(down * format.bytes()),
+            (down, across) if (across == 1 || is_one_column) && !is_packed && format.precision == precision => {
+                Stride::Fixed(down * format.bytes())
+            }
             _ => Stride::Fixed(packed_stride(columns * precision.bytes())),
         };
         let (b_stride, c_stride) =

@@ -200,6 +200,9 @@ impl Space<'_> {
         plans.extend(may_be_wide.then(|| self.sparse(self.even_width(5).max(2))));
         // A masked store reaches over the next rows of C, and reading those then waits for it.
         plans.extend(self.narrower(plans[0]).filter(|_| self.program.beta != 0.0 && self.vectors() == 1));
+        // Single columns need no transposing, which is most of the work when there are few.
+        let are_few_turned = self.operands.is_fixed && !self.is_in_place() && self.operands.columns() <= 4;
+        plans.extend([plans[0], looped].map(|plan| Plan { nc: 1, ..plan }).into_iter().filter(|_| are_few_turned));
         plans.extend(self.far_reaching());
         plans.push(looped);
         if terms > 8000 && self.can_pack(looped.nr.min(4)) {

@@ -47,7 +47,7 @@ pub enum Stores {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Packing {
-    /// Only if it is column-major.
+    /// Only if it is column-major, and has more than one column.
     None,
     /// Always, so that its rows do not collide in the cache or TLB.
     B,
