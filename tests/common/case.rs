@@ -154,8 +154,13 @@ pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kerne
         )
     };
 
+    // The widest strips of a large, dense A can need more stack than a kernel may take.
+    let refused = |error: Error| {
+        let is_too_deep = matches!(&error, Error::InvalidPlan(why) if why.contains("the stack limit"));
+        assert!(is_too_deep && plan.nr >= 5, "{error}: {}", case());
+    };
     if !target.is_supported() {
-        return drop(builder.explain().unwrap_or_else(|error| panic!("{error}: {}", case())));
+        return builder.explain().map_or_else(refused, drop);
     }
 
     let mut random = |len| (0..len).map(|_| T::from_f64(number(&mut choices.rng))).collect::<Vec<_>>();
@@ -168,7 +173,7 @@ pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kerne
     builder.interpret(n, &b, &mut c).unwrap();
 
     let first = if is_updated { options(&other_values).updatable() } else { builder };
-    let mut op = first.create().unwrap_or_else(|error| panic!("{error}: {}", case()));
+    let Ok(mut op) = first.create().map_err(refused) else { return };
     if is_updated {
         op.update(&a).unwrap();
     }
