@@ -1,5 +1,7 @@
 //! The plans that are worth timing first, each with block sizes that suit the product.
 
+use rustc_hash::FxHashSet;
+
 use super::{Kernel, Packing, Plan, Prefetch, Stores};
 use crate::ir::Machine;
 use crate::layout::Operands;
@@ -213,8 +215,9 @@ impl Space<'_> {
         }
         let is_dense = terms as f64 > 0.9 * cells && terms > 1000 && self.program.temporaries() == 0;
         plans.insert(if is_dense { 0 } else { plans.len() }, dense);
-        plans.extend(self.only.map(|(kernel, nr)| self.seed(kernel, nr)).filter(|plan| !plans.contains(plan)));
-        plans.dedup();
+        plans.extend(self.only.map(|(kernel, nr)| self.seed(kernel, nr)));
+        let mut seen = FxHashSet::default();
+        plans.retain(|&plan| seen.insert(plan));
 
         let (mut seeds, mut left_out) = (Vec::new(), Vec::new());
         for plan in plans {
