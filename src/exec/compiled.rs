@@ -13,11 +13,9 @@ use super::{Call, Strided, pack};
 use crate::error::{Error, Result};
 use crate::isa;
 use crate::lower::sparse::{Args, Geometry};
-use crate::lower::{Columns, Job, WIDE_BYTES, packed_stride};
+use crate::lower::{Columns, Job, LINE, WIDE_BYTES, packed_stride};
 use crate::plan::{Kernel, Packing, Plan, Stores};
 use crate::scalar::Format;
-
-const LINE: usize = 64;
 
 pub(crate) struct Compiled {
     pub plan: Plan,

@@ -4,9 +4,12 @@ use crate::error::Result;
 use crate::room::try_with_capacity;
 use crate::scalar::Precision;
 
+/// Bytes in a cache line.
+pub(crate) const LINE: usize = 64;
+
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub(crate) struct CacheLine(pub [u8; 64]);
+pub(crate) struct CacheLine(pub [u8; LINE]);
 
 /// Numbers of one precision, aligned to a cache line and padded to a whole one.
 pub(crate) struct Constants {

@@ -6,7 +6,7 @@ use bumpalo::Bump;
 
 use super::gemm::Tile;
 use super::table::{Shape, Table};
-use super::{Emitter, Job, Strip};
+use super::{Emitter, Job, LINE, Strip};
 use crate::error::Result;
 use crate::ir::{Function, Gpr, Hint, Inst};
 use crate::operator::Operator;
@@ -148,7 +148,7 @@ fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool, pr
         let next_step = out.here();
         if shape.shares_sources {
             let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));
-            for line in (0..rows * element).step_by(64).filter(|_| prefetches) {
+            for line in (0..rows * element).step_by(LINE).filter(|_| prefetches) {
                 out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
             }
             tile.update_all(out, VALUES.at(0), element, b);

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::ir::{Function, Inst, Label, Machine};
 use crate::scalar::Precision;
 use crate::verify::{Contract, verify};
-pub(crate) use constants::{CacheLine, Constants};
+pub(crate) use constants::{CacheLine, Constants, LINE};
 pub(crate) use job::{Job, WIDE_BYTES, packed_stride};
 pub(crate) use strips::{Columns, Strip, strips};
 

@@ -22,7 +22,7 @@ pub(crate) enum Columns {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Strip {
     pub spans: SmallVec<[Span; 16]>,
-    /// The fewest columns that it can work on: all of its lanes, or one lane of a masked vector.
+    /// The fewest columns that it can work on: all of its lanes, but at least one of a masked vector.
     pub least_columns: usize,
     /// The columns that its unmasked vectors cover.
     pub whole_columns: usize,

@@ -10,7 +10,7 @@ use super::tiling::{Band, LEADING_STEPS, Model, leading_rows};
 use super::{Start, Tile, shifted};
 use crate::error::Result;
 use crate::ir::{Address, Function, Gpr, Hint, Inst, Machine};
-use crate::lower::Emitter;
+use crate::lower::{Emitter, LINE};
 use crate::plan::Prefetch;
 use crate::scalar::Precision;
 use crate::verify::{Contract, Linear, Region, Value};
@@ -73,7 +73,6 @@ const FIRST_FACTORS: [Gpr; 2] = [Gpr(10), Gpr(11)];
 const A: usize = 0;
 const B: usize = 1;
 const C: usize = 2;
-const LINE_BYTES: usize = 64;
 /// How many rows of B ahead [`Prefetch::Ahead`] reaches.
 const ROWS_AHEAD: i32 = 4;
 /// The most steps of k that run without a loop, and the steps in one turn of a loop.
@@ -264,7 +263,7 @@ impl Writer<'_, '_> {
             Prefetch::Ahead => (if matrix == C { Hint::Write } else { Hint::Read }, None),
             Prefetch::NextPanel => (Hint::Later, Some(STEPS[matrix])),
         };
-        for line in (0..bytes).step_by(LINE_BYTES) {
+        for line in (0..bytes).step_by(LINE) {
             let at = shifted(Address { index, ..self.at[matrix] }, offset + line as i32);
             self.out.push(Inst::Prefetch { hint, at });
         }

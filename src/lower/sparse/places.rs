@@ -3,7 +3,7 @@
 use super::select::Matrix;
 use super::{Geometry, Stride};
 use crate::ir::{Address, Gpr, Hint, Inst, Machine, Span, Vreg};
-use crate::lower::{Columns, Strip};
+use crate::lower::{Columns, LINE, Strip};
 use crate::plan::{Plan, Prefetch, Stores};
 use crate::scalar::Precision;
 
@@ -21,7 +21,6 @@ pub(super) const C_STRIDE: Gpr = NEXT_C;
 const FIRST_ROW_OFFSET: u8 = 8;
 const ROW_OFFSETS: usize = (Gpr::COUNT - FIRST_ROW_OFFSET) as usize;
 
-pub(super) const LINE: usize = 64;
 /// Far enough to cover a miss in the second-level cache, near enough to stay in the first.
 const AHEAD: i32 = 128;
 /// In rows no longer than this, there is too little ahead to look that far.

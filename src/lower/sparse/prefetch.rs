@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::places::{LINE, NEXT_B, NEXT_C};
+use super::places::{NEXT_B, NEXT_C};
 use super::{Geometry, Stride};
 use crate::ir::{Gpr, Hint, Inst};
-use crate::lower::Columns;
+use crate::lower::{Columns, LINE};
 use crate::plan::{CACHED_BYTES, Plan, Prefetch, Stores};
 use crate::program::Program;
 
