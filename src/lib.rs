@@ -28,6 +28,7 @@ mod error;
 mod exec;
 mod explain;
 mod float_mode;
+mod fork;
 pub mod gemm;
 mod handle;
 mod interop;

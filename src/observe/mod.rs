@@ -16,7 +16,7 @@ use tracing::Level;
 use tracing::level_filters::LevelFilter;
 
 use crate::error::Result;
-use crate::settings;
+use crate::{fork, settings};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Event {
@@ -61,6 +61,7 @@ fn observers() -> Result<&'static Observers> {
     if let Some(observers) = OBSERVERS.get() {
         return Ok(observers);
     }
+    let _delay = fork::delay();
     let read = Observers {
         trace: settings::read_with("FSSPMDM_TRACE", trace::SYNTAX, trace::Filter::parse)?.flatten(),
         names_for_perf: settings::read_with("FSSPMDM_PERF", "0 or 1", settings::switch)?.unwrap_or(false),
@@ -83,6 +84,8 @@ pub(crate) fn event(kind: Event, what: &dyn Display) -> Result<()> {
 
 #[cold]
 fn emit(kind: Event, what: &dyn Display, location: &'static Location<'static>) -> Result<()> {
+    // Backtraces and `tracing` have locks of their own.
+    let _delay = fork::delay();
     let caller = CALLER.get().filter(|_| kind == Event::Compile).unwrap_or(location);
     CALLER.set(Some(caller));
     if let Some(filter) = &observers()?.trace {
@@ -112,5 +115,7 @@ pub(crate) fn mapped(name: &dyn Display, code: &[u8]) -> Result<()> {
 
 /// Prints a line in one write, so that the lines of threads and processes do not mix.
 pub(crate) fn say(message: fmt::Arguments<'_>) {
+    // Standard error has a lock.
+    let _delay = fork::delay();
     _ = std::io::stderr().write_all(format!("fsspmdm: {message}\n").as_bytes());
 }

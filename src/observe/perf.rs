@@ -5,9 +5,9 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use crate::error::{Error, Result};
+use crate::fork::Lock;
 
 /// A line that this library has added to the map.
 struct Line {
@@ -16,7 +16,7 @@ struct Line {
 }
 
 /// By process, since a forked child has a file of its own, and by the address of the code.
-static LINES: Mutex<BTreeMap<(u32, usize), Line>> = Mutex::new(BTreeMap::new());
+static LINES: Lock<BTreeMap<(u32, usize), Line>> = Lock::new(BTreeMap::new());
 
 pub(super) fn add(name: &dyn Display, code: &[u8]) -> Result<()> {
     // perf looks in /tmp, whatever TMPDIR says.
@@ -28,7 +28,7 @@ pub(super) fn add(name: &dyn Display, code: &[u8]) -> Result<()> {
 /// Other compilers in the process may share the file, so it is never rewritten.
 fn append(path: &Path, name: &dyn Display, code: &[u8]) -> io::Result<()> {
     let (process, start, end) = (std::process::id(), code.as_ptr().addr(), code.as_ptr_range().end.addr());
-    let mut lines = LINES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut lines = LINES.lock();
     let mut file = File::options().create(true).append(true).open(path)?;
     // The format cannot say that code was freed, and perf would pick either name for a reused address.
     for (_, stale) in lines.extract_if((process, 0)..(process, end), |_, line| line.code_end > start) {

@@ -1,9 +1,10 @@
 //! Counting. Each thread counts the hits in its own cache on its own cache lines; a reader adds them all up.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
-use super::{Counts, Kind, SizeClass, lock};
+use super::{Counts, Kind, SizeClass};
+use crate::fork::Lock;
 use crate::scalar::Precision;
 
 pub(super) const ROWS: usize = 2 * 2 * SizeClass::ALL.len();
@@ -30,15 +31,15 @@ struct Totals {
     threads: Vec<Arc<Tally>>,
 }
 
-static TOTALS: Mutex<Totals> = Mutex::new(Totals { rows: [Counts::hits(0); ROWS], threads: Vec::new() });
+static TOTALS: Lock<Totals> = Lock::new(Totals { rows: [Counts::hits(0); ROWS], threads: Vec::new() });
 
 pub(super) fn add(row: usize, counts: Counts) {
-    let rows = &mut lock(&TOTALS).rows;
+    let rows = &mut TOTALS.lock().rows;
     rows[row] = rows[row].plus(counts);
 }
 
 pub(super) fn read() -> [Counts; ROWS] {
-    let totals = lock(&TOTALS);
+    let totals = TOTALS.lock();
     let mut rows = totals.rows;
     totals.threads.iter().for_each(|tally| tally.add_to(&mut rows));
     rows
@@ -59,14 +60,14 @@ impl Hits {
 impl Default for Hits {
     fn default() -> Self {
         let tally = Arc::default();
-        lock(&TOTALS).threads.push(Arc::clone(&tally));
+        TOTALS.lock().threads.push(Arc::clone(&tally));
         Self(tally)
     }
 }
 
 impl Drop for Hits {
     fn drop(&mut self) {
-        let mut totals = lock(&TOTALS);
+        let mut totals = TOTALS.lock();
         self.0.add_to(&mut totals.rows);
         totals.threads.retain(|tally| !Arc::ptr_eq(tally, &self.0));
     }

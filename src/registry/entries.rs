@@ -6,6 +6,7 @@ use std::hash::Hash;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::error::{Error, Result};
+use crate::fork;
 
 /// The most user entries that the registry holds.
 pub const MAX_ENTRIES: usize = 1 << 17;
@@ -29,6 +30,17 @@ struct Entries {
 // Values are dropped only after this lock is released, since their `Drop` may use the registry.
 static ENTRIES: RwLock<Entries> = RwLock::new(Entries::new());
 
+// A panic under the lock, as in a key's `Hash`, leaves the data sound.
+fn read<R>(work: impl FnOnce(&Entries) -> R) -> R {
+    let _delay = fork::delay();
+    work(&ENTRIES.read().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn write<R>(work: impl FnOnce(&mut Entries) -> R) -> R {
+    let _delay = fork::delay();
+    work(&mut ENTRIES.write().unwrap_or_else(PoisonError::into_inner))
+}
+
 /// Stores `value` under a copy of `key`, and returns it shared. Fails if the key is taken or the registry is full.
 ///
 /// ```
@@ -43,8 +55,9 @@ static ENTRIES: RwLock<Entries> = RwLock::new(Entries::new());
 /// ```
 pub fn register<V: Send + Sync + 'static, K: Key + ?Sized>(key: &K, value: V) -> Result<Arc<V>> {
     let (owned, value) = (key.to_owned(), Arc::new(value));
-    let mut entries = ENTRIES.write().unwrap_or_else(PoisonError::into_inner);
-    let Entries { tables, len } = &mut *entries;
+    // Not through `write`, which would drop a refused key under the lock.
+    let _delay = fork::delay();
+    let Entries { tables, len } = &mut *ENTRIES.write().unwrap_or_else(PoisonError::into_inner);
     let table = tables.entry(TypeId::of::<Table<K, V>>()).or_insert_with(|| Box::new(Table::<K, V>::new()));
     let table: &mut Table<K, V> = table.downcast_mut().expect("a table is filed under its own type");
     if table.contains_key(key) {
@@ -60,12 +73,12 @@ pub fn register<V: Send + Sync + 'static, K: Key + ?Sized>(key: &K, value: V) ->
 
 /// The value of type `V` under `key`.
 pub fn lookup<V: Send + Sync + 'static>(key: &(impl Key + ?Sized)) -> Option<Arc<V>> {
-    ENTRIES.read().unwrap_or_else(PoisonError::into_inner).get(key)
+    read(|entries| entries.get(key))
 }
 
 /// Removes the value of type `V` under `key`, and returns it. It is dropped once nobody holds it.
 pub fn release<V: Send + Sync + 'static>(key: &(impl Key + ?Sized)) -> Option<Arc<V>> {
-    let removed = ENTRIES.write().unwrap_or_else(PoisonError::into_inner).remove(key);
+    let removed = write(|entries| entries.remove(key));
     removed.map(|(_, value)| value)
 }
 
@@ -85,10 +98,10 @@ impl Entries {
 }
 
 pub(super) fn release_all() {
-    let released = std::mem::replace(&mut *ENTRIES.write().unwrap_or_else(PoisonError::into_inner), Entries::new());
+    let released = write(|entries| std::mem::replace(entries, Entries::new()));
     drop(released);
 }
 
 pub(super) fn len() -> usize {
-    ENTRIES.read().unwrap_or_else(PoisonError::into_inner).len
+    read(|entries| entries.len)
 }

@@ -3,16 +3,17 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex};
 
 use rustc_hash::FxHashMap;
 
 use super::counters::{self, Hits};
-use super::{Counts, Kind, SizeClass, lock, obey_verbose};
+use super::{Counts, Kind, SizeClass, obey_verbose};
 use crate::error::Result;
 use crate::exec::gemm::Kernel;
 use crate::float_mode::with_default_float_mode;
+use crate::fork::{Lazy, Lock};
 use crate::observe::{self, Event};
 use crate::problem::{Descriptor, Problem};
 use crate::scalar::Scalar;
@@ -23,7 +24,7 @@ pub const MAX_KERNELS: usize = 16_384;
 const MAX_THREAD_KERNELS: usize = 128;
 
 /// Locked while its kernel compiles, so that only those who want the same kernel wait.
-type Slot = Arc<Mutex<Option<Kernel>>>;
+type Slot = Arc<Lock<Option<Kernel>>>;
 
 #[derive(Default)]
 struct Shared {
@@ -31,7 +32,7 @@ struct Shared {
     oldest_first: VecDeque<Problem>,
 }
 
-static SHARED: LazyLock<Mutex<Shared>> = LazyLock::new(Mutex::default);
+static SHARED: Lazy<Lock<Shared>> = Lazy::new(Lock::default);
 /// How often the registry has been cleared.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
 
@@ -90,8 +91,8 @@ fn miss(descriptor: &Descriptor, problem: Problem) -> Result<Arc<Kernel>> {
 }
 
 fn find_or_compile(problem: Problem, row: usize) -> Result<Kernel> {
-    let slot = lock(&SHARED).slot(problem);
-    let mut slot = lock(&slot);
+    let slot = SHARED.lock().slot(problem);
+    let mut slot = slot.lock();
     if let Some(kernel) = &*slot {
         counters::add(row, Counts::hits(1));
         return Ok(kernel.clone());
@@ -119,12 +120,12 @@ impl Shared {
 /// Forgets every kernel. Those that are held stay valid; another thread lets go of its cached ones when it next
 /// dispatches, or ends.
 pub fn clear() {
-    let forgotten = std::mem::take(&mut *lock(&SHARED));
+    let forgotten = std::mem::take(&mut *SHARED.lock());
     GENERATION.fetch_add(1, Ordering::Release);
     drop(forgotten);
     _ = LOCAL.try_with(|local| local.borrow_mut().kernels = Default::default());
 }
 
 pub(super) fn len() -> usize {
-    lock(&SHARED).slots.len()
+    SHARED.lock().slots.len()
 }

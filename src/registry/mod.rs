@@ -18,9 +18,8 @@ mod entries;
 mod kernels;
 mod statistics;
 
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-
 use crate::error::Result;
+use crate::fork::Lazy;
 use crate::scalar::Precision;
 use crate::{exec, observe, settings};
 pub use entries::{Key, MAX_ENTRIES, lookup, register, release};
@@ -47,8 +46,8 @@ pub fn print_statistics_at_exit() {
     extern "C" fn print() {
         observe::say(format_args!("statistics\n{}", statistics()));
     }
-    static ARRANGED: Once = Once::new();
-    ARRANGED.call_once(|| exec::at_exit(print));
+    static ARRANGED: Lazy<()> = Lazy::new(|| exec::at_exit(print));
+    *ARRANGED
 }
 
 fn obey_verbose() -> Result<()> {
@@ -56,9 +55,4 @@ fn obey_verbose() -> Result<()> {
         print_statistics_at_exit();
     }
     Ok(())
-}
-
-/// A panic under one of the registry's locks, as in a key's `Hash`, leaves the data sound.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

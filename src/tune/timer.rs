@@ -1,6 +1,5 @@
 //! Times kernels against each other: in turns, keeping each one's minimum.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use quanta::Clock;
@@ -8,8 +7,9 @@ use quanta::Clock;
 use super::Effort;
 use crate::error::Result;
 use crate::exec::{Compiled, Sample};
+use crate::fork::Lazy;
 
-static CLOCK: LazyLock<Clock> = LazyLock::new(Clock::new);
+static CLOCK: Lazy<Clock> = Lazy::new(Clock::new);
 
 /// Calibrates the clock that candidates are timed with, and returns its raw count.
 ///

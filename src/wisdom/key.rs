@@ -1,7 +1,6 @@
 //! Keys: all that a plan's speed depends on, as text. Users' files hold them, so their spelling never changes.
 
-use std::sync::LazyLock;
-
+use crate::fork::Lazy;
 use crate::layout::Operands;
 use crate::operator::Operator;
 use crate::plan::{Kernel, Stores};
@@ -79,7 +78,7 @@ fn digest(a: &Operator, with_values: bool) -> String {
     state.finalize().to_hex().to_string()
 }
 
-static CPU: LazyLock<String> = LazyLock::new(|| {
+static CPU: Lazy<String> = Lazy::new(|| {
     let name = cpu_name().unwrap_or_else(|| format!("{} {}", std::env::consts::ARCH, std::env::consts::OS));
     let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()

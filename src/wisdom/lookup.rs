@@ -2,11 +2,13 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Entries, Question, Wisdom, file, sums};
 use crate::algebra::{self, Rewritten};
 use crate::error::Result;
+use crate::fork::Lock;
 use crate::plan::Plan;
 use crate::program::Program;
 use crate::room::ensure_room;
@@ -36,12 +38,12 @@ struct NamedFile {
 impl NamedFile {
     /// Reads the file once for as long as the variable keeps its value.
     fn current() -> Result<Option<Arc<Self>>> {
-        static LOADED: Mutex<Option<Arc<NamedFile>>> = Mutex::new(None);
+        static LOADED: Lock<Option<Arc<NamedFile>>> = Lock::new(None);
         let Some(setting) = settings::path("FSSPMDM_WISDOM") else { return Ok(None) };
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = LOADED.lock();
         if loaded.as_ref().is_none_or(|loaded| loaded.setting != setting) {
             let path = std::path::absolute(&setting).unwrap_or_else(|_| setting.clone());
-            let wisdom = Wisdom(file::read_if_present(&path)?.into());
+            let wisdom = Wisdom(Lock::new(file::read_if_present(&path)?));
             *loaded = Some(Arc::new(Self { setting, path, wisdom }));
         }
         Ok(loaded.clone())
@@ -49,10 +51,11 @@ impl NamedFile {
 
     /// A full disk or a read-only file is no reason to lose a good handle, so a failure is only printed.
     fn save(&self, new: Entries) {
-        static COMPLAINT: Once = Once::new();
+        static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);
         match file::merge(&self.path, new) {
             Ok(with_other_processes) => self.wisdom.entries().extend(with_other_processes),
-            Err(error) => COMPLAINT.call_once(|| observe::say(format_args!("FSSPMDM_WISDOM is not saved: {error}"))),
+            Err(_) if HAS_COMPLAINED.swap(true, Ordering::Relaxed) => {}
+            Err(error) => observe::say(format_args!("FSSPMDM_WISDOM is not saved: {error}")),
         }
     }
 }

@@ -27,9 +27,9 @@ mod sums;
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::error::Result;
+use crate::fork::{Guard, Lock};
 use entries::Entries;
 pub(crate) use key::Question;
 pub(crate) use lookup::Lookup;
@@ -42,7 +42,7 @@ pub const MAX_FILE_BYTES: usize = 1 << 26;
 /// Give it to [`Builder::wisdom`](crate::Builder::wisdom). Any number of threads may share one. It prints as the text
 /// of its file.
 #[derive(Default)]
-pub struct Wisdom(Mutex<Entries>);
+pub struct Wisdom(Lock<Entries>);
 
 impl Wisdom {
     /// Wisdom with no entries.
@@ -52,12 +52,12 @@ impl Wisdom {
 
     /// Reads a file, which must exist.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        file::read(path.as_ref()).map(|entries| Self(entries.into()))
+        file::read(path.as_ref()).map(|entries| Self(Lock::new(entries)))
     }
 
     /// Reads the text of a file from anywhere, such as a message from another rank. Errors call it `name`.
     pub fn load_from(input: impl Read, name: &str) -> Result<Self> {
-        file::read_from(input, name).map(|entries| Self(entries.into()))
+        file::read_from(input, name).map(|entries| Self(Lock::new(entries)))
     }
 
     /// Adds these entries to the file, which is created if it is missing, and keeps the others in it.
@@ -79,8 +79,8 @@ impl Wisdom {
         self.len() == 0
     }
 
-    fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn entries(&self) -> Guard<'_, Entries> {
+        self.0.lock()
     }
 }
 
