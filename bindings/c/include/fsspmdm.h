@@ -265,6 +265,10 @@ fsspmdm_status fsspmdm_report(const struct fsspmdm_handle *handle, const char **
 // Frees a handle. NULL is allowed.
 fsspmdm_status fsspmdm_destroy(struct fsspmdm_handle *handle);
 
+// The cause of this thread's latest failure, or "". The pointer is the same until the thread ends, and each failure
+// rewrites the text behind it.
+const char *fsspmdm_message(void);
+
 // Takes the non-zero entries of a dense matrix.
 fsspmdm_status fsspmdm_operator_from_dense_f64(struct fsspmdm_operator **result,
                                                int64_t m,
@@ -321,9 +325,6 @@ fsspmdm_status fsspmdm_release(const void *key, size_t key_size);
 
 // Empties the registry and the cache of GEMM kernels. Objects stay valid, and the library stays usable.
 fsspmdm_status fsspmdm_shutdown(void);
-
-// The cause of this thread's latest failure, or "". The text is valid until the thread fails again or ends.
-const char *fsspmdm_message(void);
 
 // Makes wisdom with no entries.
 fsspmdm_status fsspmdm_wisdom_create(struct fsspmdm_wisdom **result);

@@ -7,6 +7,7 @@ mod arguments;
 mod footprint;
 mod gemm;
 mod handle;
+mod message;
 mod object;
 mod operator;
 mod options;

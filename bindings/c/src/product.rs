@@ -9,9 +9,10 @@ use fsspmdm::{Effort, FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, 
 use crate::arguments::{self, check_pointer, choice, flag, size, slice, slice_mut};
 use crate::footprint::{Footprint, are_apart, check_apart, span};
 use crate::handle::OpaqueHandle;
+use crate::message::c_text;
 use crate::object::{self, Kind, Object};
 use crate::options::{FSSPMDM_ESTIMATE, FSSPMDM_MEASURE, FSSPMDM_PATIENT, Options};
-use crate::status::{FSSPMDM_OVERLAP, Result, Status, c_text, failure, guard, invalid};
+use crate::status::{FSSPMDM_OVERLAP, Result, Status, failure, guard, invalid};
 
 #[repr(C)]
 pub(crate) struct Product<T> {

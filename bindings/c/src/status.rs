@@ -1,11 +1,12 @@
-//! Status codes, the per-thread message, and the barrier for panics.
+//! Status codes, and the barrier for panics.
 
-use std::cell::RefCell;
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::c_int;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fsspmdm::Error;
+
+use crate::message;
 
 /// `FSSPMDM_OK`, or the kind of failure. Later releases may add kinds.
 pub type Status = c_int;
@@ -35,8 +36,6 @@ pub const FSSPMDM_NOT_REGISTERED: Status = 10;
 /// A bug in the library. The call's outputs are unspecified.
 pub const FSSPMDM_INTERNAL: Status = 11;
 
-thread_local!(static MESSAGE: RefCell<CString> = RefCell::default());
-
 /// A failure whose message is already stored, so that the fast paths carry only a number.
 pub(crate) struct Failure(Status);
 
@@ -45,18 +44,13 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 #[cold]
 #[inline(never)]
 pub(crate) fn failure(status: Status, cause: impl Display) -> Failure {
-    // A thread that is exiting may have no message left to set.
-    _ = MESSAGE.try_with(|message| message.replace(c_text(cause)));
+    message::set(cause);
     Failure(status)
 }
 
 #[cold]
 pub(crate) fn invalid(cause: impl Display) -> Failure {
     failure(FSSPMDM_INVALID_ARGUMENT, cause)
-}
-
-pub(crate) fn c_text(text: impl Display) -> CString {
-    CString::new(text.to_string().replace('\0', "\\0")).unwrap_or_default()
 }
 
 impl From<Error> for Failure {
@@ -90,20 +84,16 @@ pub(crate) fn guard(body: impl FnOnce() -> Result) -> Status {
     outcome.map_or_else(|Failure(status)| status, |()| FSSPMDM_OK)
 }
 
-/// The cause of this thread's latest failure, or "". The text is valid until the thread fails again or ends.
-#[unsafe(no_mangle)]
-pub extern "C" fn fsspmdm_message() -> *const c_char {
-    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_panic_becomes_a_status_and_a_message_for_its_own_thread() {
+        // SAFETY: the text ends in a NUL, and lasts as long as the thread.
+        let latest = || unsafe { std::ffi::CStr::from_ptr(message::fsspmdm_message()) }.to_owned();
         assert_eq!(guard(|| panic!("lost {}", "\0")), FSSPMDM_INTERNAL);
-        assert_eq!(MESSAGE.with_borrow(CString::clone).as_c_str(), c"internal error: lost \\0");
-        assert!(std::thread::spawn(|| MESSAGE.with_borrow(|message| message.is_empty())).join().unwrap());
+        assert_eq!(latest().as_c_str(), c"internal error: lost \\0");
+        assert!(std::thread::spawn(latest).join().unwrap().is_empty());
     }
 }
