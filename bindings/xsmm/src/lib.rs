@@ -1,12 +1,15 @@
 //! fsspmdm behind LIBXSMM 2.0's fsspmdm interface, for programs such as PyFR that load that library by name.
 
+mod complaint;
+mod real;
 mod settings;
 
 use std::ffi::{c_int, c_ulonglong, c_void};
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fsspmdm::{Effort, FsSpmdm, Layout, MatRef, Operator, Order, Scalar, Stores};
+
+use complaint::complain;
 
 /// What create returns.
 pub struct Handle {
@@ -25,21 +28,23 @@ pub type Timer = Option<unsafe extern "C" fn() -> c_ulonglong>;
 /// m, n, k, lda, ldb and ldc.
 type Sizes = [c_int; 6];
 
-fn complain(message: std::fmt::Arguments<'_>) {
-    _ = writeln!(std::io::stderr(), "fsspmdm: {message}");
-}
-
 /// Turns an error or a panic into NULL.
 fn or_null(create: impl FnOnce() -> Result<Handle, Box<dyn std::error::Error>>) -> *mut Handle {
     match catch_unwind(AssertUnwindSafe(create)).unwrap_or_else(|_| Err("an internal error".into())) {
         Ok(handle) => Box::into_raw(Box::new(handle)),
         Err(cause) => {
-            if settings::is_verbose() {
-                complain(format_args!("create returns NULL: {cause}"));
-            }
+            complain(format_args!("create returns NULL: {cause}"));
             std::ptr::null_mut()
         }
     }
+}
+
+/// LIBXSMM 1 has these two arguments the other way round, so that a flag arrives as A and half an address as the flag.
+fn has_arguments_of_version_1(a: usize, c_is_nt: c_int) -> bool {
+    const LARGEST_FLAG: u32 = 255;
+    let is_flag = |value: c_int| value.unsigned_abs() <= LARGEST_FLAG;
+    // The upper half of a word that holds an `int` is undefined. A real address may have a small lower half too.
+    is_flag(a as c_int) && !is_flag(c_is_nt)
 }
 
 /// # Safety
@@ -53,10 +58,15 @@ unsafe fn create<T: Scalar>(
     wrap: fn(FsSpmdm<T>) -> Product,
 ) -> *mut Handle {
     or_null(|| {
-        if let Some((name, size)) =
-            ["m", "n", "k", "lda", "ldb", "ldc"].into_iter().zip(sizes).find(|(_, size)| *size < 0)
-        {
-            return Err(format!("{name} is {size}").into());
+        for (name, size) in ["m", "n", "k", "lda", "ldb", "ldc"].into_iter().zip(sizes) {
+            if size < 0 {
+                return Err(format!("{name} is {size}").into());
+            }
+        }
+        if has_arguments_of_version_1(a.addr(), c_is_nt) {
+            return Err("the caller seems to be built for LIBXSMM 1.17, which passes c_is_nt before A; \
+                        rebuild it for LIBXSMM 2.0"
+                .into());
         }
         if a.is_null() || !a.is_aligned() {
             return Err("A is NULL or misaligned".into());
@@ -69,7 +79,7 @@ unsafe fn create<T: Scalar>(
             .beta(beta)
             .effort(if timer.is_some() { Effort::Measure } else { Effort::Estimate })
             .stores(if c_is_nt != 0 { Stores::NonTemporal } else { Stores::Cached });
-        Ok(Handle { product: wrap(settings::apply(builder)?.create()?), ldc })
+        Ok(Handle { product: wrap(settings::apply(builder).create()?), ldc })
     })
 }
 
@@ -90,20 +100,30 @@ unsafe fn execute<T: Scalar>(product: &FsSpmdm<T>, b: *const T, c: *mut T, ldc: 
     unsafe { product.execute_raw(b, c).unwrap_or_else(|cause| spoil(product, c, *ldc, cause)) }
 }
 
-/// Calibrates the clock, so that no create has to.
+/// Calibrates the clock, so that no create has to, and starts the real LIBXSMM if this library hides it.
 #[unsafe(no_mangle)]
 pub extern "C" fn libxsmm_init() {
     fsspmdm::calibrate_clock();
+    if let Some(real) = real::find() {
+        (real.init)();
+    }
 }
 
-/// Does nothing: handles stay valid until they are destroyed.
+/// Ends the real LIBXSMM if this library hides it. Handles stay valid until they are destroyed.
 #[unsafe(no_mangle)]
-pub extern "C" fn libxsmm_finalize() {}
+pub extern "C" fn libxsmm_finalize() {
+    if let Some(real) = real::found() {
+        (real.finalize)();
+    }
+}
 
-/// A count that grows with time.
+/// A count that grows with time. Beside the real LIBXSMM it is that library's, which alone can turn it into seconds.
 #[unsafe(no_mangle)]
 pub extern "C" fn libxsmm_timer_tick() -> c_ulonglong {
-    fsspmdm::calibrate_clock()
+    match real::found() {
+        Some(real) => (real.timer_tick)(),
+        None => fsspmdm::calibrate_clock(),
+    }
 }
 
 /// Compiles C = alpha·A·B + beta·C, in f64 for `datatype` 0 and in f32 for 1. Returns NULL for bad arguments.
@@ -152,9 +172,15 @@ pub unsafe extern "C" fn libxsmm_fsspmdm_execute(handle: *const Handle, b: *cons
         match handle.as_ref() {
             Some(Handle { product: Product::Double(product), ldc }) => execute(product, b.cast(), c.cast(), ldc),
             Some(Handle { product: Product::Single(product), ldc }) => execute(product, b.cast(), c.cast(), ldc),
-            None => {}
+            None => complain_of_null_handle(),
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn complain_of_null_handle() {
+    complain(format_args!("execute leaves C as it was: the handle is NULL"));
 }
 
 /// Frees a handle.

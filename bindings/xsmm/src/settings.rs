@@ -1,66 +1,75 @@
-//! LIBXSMM's environment variables, as options of create.
+//! LIBXSMM's environment variables, as options of create. LIBXSMM refuses no value, so none is refused here.
 
-use fsspmdm::{Builder, Error, Kernel, Result, Scalar, Target};
+use fsspmdm::{Builder, Kernel, Scalar, Target};
 
-fn read(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?.to_string_lossy().trim().to_ascii_lowercase();
-    (!value.is_empty()).then_some(value)
-}
-
-/// LIBXSMM's levels are whole numbers.
-fn verbosity() -> Result<i64> {
-    let refusal = |value| Error::Setting { name: "LIBXSMM_VERBOSE", value, expected: "a whole number" };
-    read("LIBXSMM_VERBOSE").map_or(Ok(0), |value| value.parse().map_err(|_| refusal(value)))
-}
-
-/// A malformed setting counts as on, so that the complaint about it is seen.
-pub fn is_verbose() -> bool {
-    let is_off = |value: String| ["0", "off", "no", "false"].contains(&value.as_str());
-    !matches!(verbosity(), Ok(0)) || !read("FSSPMDM_VERBOSE").is_none_or(is_off)
-}
-
-pub fn apply<T: Scalar>(mut builder: Builder<'_, T>) -> Result<Builder<'_, T>> {
-    if verbosity()? != 0 {
+pub fn apply<T: Scalar>(mut builder: Builder<'_, T>) -> Builder<'_, T> {
+    if leading_number(&read("LIBXSMM_VERBOSE")) != 0 {
         fsspmdm::registry::print_statistics_at_exit();
     }
-    if let Some((kernel, width)) = read("LIBXSMM_FSSPMDM_HINT").map(hinted_kernel).transpose()?.flatten() {
-        builder = builder.only(kernel, width);
+    builder = match leading_number(&read("LIBXSMM_FSSPMDM_HINT")) {
+        0 => builder,
+        hint @ 1..=3 => builder.only(Kernel::Sparse, Some(1 << (hint - 1))),
+        _ => builder.only(Kernel::Dense, None),
+    };
+    if read("FSSPMDM_TARGET").is_empty()
+        && let Some(target) = target(&read("LIBXSMM_TARGET"))
+        && target.is_supported()
+    {
+        builder = builder.target(target);
     }
-    if let Some(name) = read("LIBXSMM_TARGET").filter(|_| read("FSSPMDM_TARGET").is_none()) {
-        builder = builder.target(target(name)?);
-    }
-    Ok(builder)
+    builder
 }
 
-fn hinted_kernel(value: String) -> Result<Option<(Kernel, Option<usize>)>> {
-    match value.parse::<i64>() {
-        Ok(0) => Ok(None),
-        Ok(hint @ 1..=3) => Ok(Some((Kernel::Sparse, Some(1 << (hint - 1))))),
-        Ok(_) => Ok(Some((Kernel::Dense, None))),
-        Err(_) => Err(Error::Setting { name: "LIBXSMM_FSSPMDM_HINT", value, expected: "a whole number" }),
+/// Empty if the variable is unset.
+fn read(name: &str) -> String {
+    std::env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_ascii_lowercase()
+}
+
+/// As C's `atoi`: the number that the text starts with, or 0.
+fn leading_number(text: &str) -> i64 {
+    let mut number: i64 = 0;
+    for digit in text.strip_prefix(['+', '-']).unwrap_or(text).bytes().take_while(u8::is_ascii_digit) {
+        number = number.saturating_mul(10).saturating_add(i64::from(digit - b'0'));
+    }
+    if text.starts_with('-') { -number } else { number }
+}
+
+/// `None` leaves the choice to detection.
+fn target(name: &str) -> Option<Target> {
+    // A number counts x86's extensions: SSE3, SSE4.2 and AVX, then these.
+    const FIRST_AVX2: i64 = 4;
+    const FIRST_AVX512: i64 = 39;
+    match name {
+        "0" | "generic" if cfg!(target_arch = "aarch64") => Some(Target::Neon),
+        "0" | "generic" | "none" | "x86" | "x64" | "x86_64" | "sse" | "sse2" | "sse3" | "sse4" | "sse42" | "sse4_2"
+        | "sse4.2" | "wsm" | "nhm" | "snb" | "avx" => Some(Target::Portable),
+        "hsw" | "avx2" | "adl" | "srf" => Some(Target::Avx2),
+        // LIBXSMM's names for AVX-512 and for Arm need no list: a machine that runs them has no better target.
+        _ => match leading_number(name) {
+            ..=0 => name.parse().ok(),
+            1..FIRST_AVX2 => Some(Target::Portable),
+            FIRST_AVX2..FIRST_AVX512 => Some(Target::Avx2),
+            FIRST_AVX512.. => Some(Target::Avx512),
+        },
     }
 }
 
-fn target(value: String) -> Result<Target> {
-    const NAMES: [(Target, &[&str]); 4] = [
-        (
-            Target::Portable,
-            &["0", "generic", "none", "x86", "x86_64", "sse", "sse3", "sse4", "wsm", "nhm", "snb", "avx"],
-        ),
-        (Target::Avx2, &["hsw", "avx2", "adl", "srf"]),
-        (Target::Avx512, &["skx", "skl", "avx3", "avx512", "clx", "cpx", "spr", "amx", "gnr", "dmr"]),
-        (
-            Target::Neon,
-            &["aarch64", "arm", "arm64", "arm_v81", "arm_v82", "appl_m1", "appl_m4", "neov1", "neov2", "a64fx"],
-        ),
-    ];
-    let named = NAMES
-        .iter()
-        .find(|(_, names)| names.contains(&value.as_str()) || value.starts_with("sve") && names[0] == "aarch64");
-    let expected = "a LIBXSMM target such as generic, hsw, skx or aarch64";
-    named.map(|named| named.0).or_else(|| value.parse().ok()).ok_or(Error::Setting {
-        name: "LIBXSMM_TARGET",
-        value,
-        expected,
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_numbers_mean_what_they_do_in_libxsmm() {
+        for name in ["none", "x64", "sse2", "sse4.2", "snb", "1", "3", "portable"] {
+            assert_eq!(target(name), Some(Target::Portable), "{name}");
+        }
+        for name in ["hsw", "srf", "4", "6"] {
+            assert_eq!(target(name), Some(Target::Avx2), "{name}");
+        }
+        assert_eq!(target("99"), Some(Target::Avx512));
+        for name in ["", "auto", "cpuid", "-1", "z80"] {
+            assert_eq!(target(name), None, "{name}");
+        }
+        assert_eq!(["yes", "+2x", "-3", "99999999999999999999"].map(leading_number), [0, 2, -3, i64::MAX]);
+    }
 }

@@ -56,11 +56,15 @@ fn bad_arguments_return_null() {
     assert!(create(0, [2, 2, 3, 4, 2, 2], null()).is_null());
 }
 
-/// Whether the first test passes with these variables set, and what it printed to standard error.
-fn with_settings(settings: &[(&str, &str)]) -> (bool, String) {
+/// Whether a test passes with these variables set, and what it printed to standard error.
+fn in_child(test: &str, settings: &[(&str, &str)]) -> (bool, String) {
     let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child.args(["--exact", "null_scalars_mean_one"]).envs(settings.iter().copied()).output().unwrap();
+    let output = child.args(["--exact", test]).envs(settings.iter().copied()).output().unwrap();
     (output.status.success(), String::from_utf8_lossy(&output.stderr).into())
+}
+
+fn with_settings(settings: &[(&str, &str)]) -> (bool, String) {
+    in_child("null_scalars_mean_one", settings)
 }
 
 #[test]
@@ -81,13 +85,46 @@ fn hints_and_targets_choose_the_kernel() {
 }
 
 #[test]
-fn a_verbose_library_says_why_create_failed() {
-    assert_eq!(with_settings(&[("LIBXSMM_TARGET", "z80")]), (false, String::new()));
-    let (is_right, message) = with_settings(&[("LIBXSMM_TARGET", "z80"), ("LIBXSMM_VERBOSE", "1")]);
-    assert!(!is_right && message.contains("LIBXSMM_TARGET is \"z80\""), "{message}");
-    assert_eq!(with_settings(&[("FSSPMDM_VERBOSE", "off")]), (true, String::new()));
-    let (is_right, message) = with_settings(&[("LIBXSMM_VERBOSE", "loud")]);
-    assert!(!is_right && message.contains("LIBXSMM_VERBOSE is \"loud\""), "{message}");
-    let (is_right, statistics) = with_settings(&[("LIBXSMM_VERBOSE", "1")]);
-    assert!(is_right && statistics.contains("fixed f64"), "{statistics}");
+fn no_value_of_a_libxsmm_variable_is_an_error() {
+    for name in ["LIBXSMM_TARGET", "LIBXSMM_VERBOSE", "LIBXSMM_FSSPMDM_HINT"] {
+        for value in ["auto", "yes", "0", "sse42", "skx", "aarch64", "rv64_mvl128"] {
+            assert_eq!(with_settings(&[(name, value)]), (true, String::new()), "{name}={value}");
+        }
+    }
+    for level in ["1", "-1", "2nd"] {
+        let (is_right, statistics) = with_settings(&[("LIBXSMM_VERBOSE", level)]);
+        assert!(is_right && statistics.contains("fixed f64"), "{statistics}");
+    }
+}
+
+#[test]
+fn a_refused_create_says_why() {
+    let (is_right, message) = with_settings(&[("FSSPMDM_TARGET", "z80")]);
+    assert!(!is_right && message.contains("FSSPMDM_TARGET is \"z80\""), "{message}");
+    let (is_right, messages) = in_child("bad_arguments_return_null", &[]);
+    assert!(is_right && messages.lines().count() == 7 && messages.contains("m is -1"), "{messages}");
+}
+
+#[test]
+fn a_caller_of_version_1_gets_null() {
+    // Its lower half, which is all that arrives, must not look like a flag.
+    let address_of_a = 0x1234_5678;
+    for c_is_nt in [0, 1].repeat(50) {
+        let (flag, mut c) = (std::ptr::without_provenance(c_is_nt), [7.0; 4]);
+        // SAFETY: neither call reads its matrices.
+        unsafe {
+            let handle = libxsmm_dfsspmdm_create(2, 2, 3, 4, 2, 2, 1.0, 0.0, flag, address_of_a, None);
+            assert!(handle.is_null());
+            libxsmm_dfsspmdm_execute(handle, B.as_ptr(), c.as_mut_ptr());
+        }
+        assert_eq!(c, [7.0; 4]);
+    }
+}
+
+#[test]
+fn a_caller_of_version_1_is_told_once() {
+    let (is_right, messages) = in_child("a_caller_of_version_1_gets_null", &[]);
+    let lines: Vec<_> = messages.lines().collect();
+    assert!(is_right && lines.len() == 2, "{messages}");
+    assert!(lines[0].contains("LIBXSMM 1.17") && lines[1].contains("the handle is NULL"), "{messages}");
 }
