@@ -51,6 +51,7 @@ mod target;
 mod tune;
 mod verify;
 mod view;
+mod whole_file;
 pub mod wisdom;
 
 pub use builder::Builder;
@@ -63,7 +64,9 @@ pub use plan::{Kernel, Packing, Plan, Prefetch, Stores};
 pub use program::{Operations, Structure, Summation};
 pub use scalar::{Element, Precision, Scalar};
 pub use target::Target;
-pub use tune::{Candidate, Effort, Outcome, Report, calibrate_clock};
+#[doc(hidden)]
+pub use tune::calibrate_clock;
+pub use tune::{Candidate, Effort, Outcome, Report};
 pub use view::{Input, MatMut, MatRef, Order, Output};
 
 #[cfg(doctest)]

@@ -12,6 +12,12 @@ fn values(bytes: impl AsRef<[u8]>) -> Vec<f64> {
     market::read_dense_from(bytes.as_ref(), "input").unwrap().matrix.values
 }
 
+fn bzip2(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    bzip2::read::BzEncoder::new(bytes, bzip2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    packed
+}
+
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
@@ -20,7 +26,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn every_kind_of_matrix() {
-    let cases: [(&str, &[f64]); 12] = [
+    let cases: [(&str, &[f64]); 13] = [
         ("matrix array real general\n2 3\n1\n2\n3\n4\n5\n6", &[1., 3., 5., 2., 4., 6.]),
         ("matrix array double symmetric\n3 3\n1\n2\n3\n4\n5\n6", &[1., 2., 3., 2., 4., 5., 3., 5., 6.]),
         ("matrix array integer skew-symmetric\n3 3\n1\n2\n3", &[0., -1., -2., 1., 0., -3., 2., 3., 0.]),
@@ -30,6 +36,7 @@ fn every_kind_of_matrix() {
         ("matrix coordinate real symmetric\n2 2 2\n1 2 3\n2 2 4", &[0., 3., 3., 4.]),
         ("matrix coordinate real hermitian\n2 2 1\n2 1 3", &[0., 3., 3., 0.]),
         ("matrix coordinate integer skew-symmetric\n2 2 2\n2 1 3\n1 1 0", &[0., -3., 3., 0.]),
+        ("matrix coordinate pattern general\n2 2 3\n1 2 1\n2,1,1\n2 2 1.0e0", &[0., 1., 1., 1.]),
         ("matrix coordinate pattern symmetric\n2 2 2\n1 1\n2 1", &[1., 1., 1., 0.]),
         ("vector coordinate real general\n3 1\n2 8", &[0., 8., 0.]),
         ("vector array real general\n2\n8\n9", &[8., 9.]),
@@ -102,15 +109,18 @@ fn one_sure_decimal_comma_settles_the_doubtful_ones() {
 }
 
 #[test]
-fn encodings_and_gzip() {
+fn encodings_and_compression() {
     let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{CLEAN}").encode_utf16().flat_map(order).collect();
     let (head, tail) = CLEAN.as_bytes().split_at(50);
-    let files: [Vec<u8>; 5] = [
+    let files: [Vec<u8>; 8] = [
         utf16(u16::to_le_bytes),
         gzip(&utf16(u16::to_be_bytes)),
         [b"% d\xe9riv\xe9e\n", CLEAN.as_bytes()].concat(),
         gzip(CLEAN.as_bytes()),
         [gzip(head), gzip(tail)].concat(),
+        bzip2(CLEAN.as_bytes()),
+        [bzip2(head), bzip2(tail)].concat(),
+        format!("BZh, a title\n{CLEAN}").into_bytes(),
     ];
     for bytes in files {
         assert_eq!(values(bytes), VALUES);
@@ -118,11 +128,12 @@ fn encodings_and_gzip() {
 }
 
 #[test]
-fn damaged_gzip_is_named() {
-    let whole = gzip(CLEAN.as_bytes());
-    for length in 2..whole.len() {
-        let message = market::read_operator_from(&whole[..length], "a.gz").unwrap_err().to_string();
-        assert!(message.starts_with("a.gz: cannot unpack gzip data"), "{message}");
+fn damaged_compressed_data_is_named() {
+    for (format, whole) in [("gzip", gzip(CLEAN.as_bytes())), ("bzip2", bzip2(CLEAN.as_bytes()))] {
+        for length in 4..whole.len() {
+            let message = market::read_operator_from(&whole[..length], "a").unwrap_err().to_string();
+            assert!(message.starts_with(&format!("a: cannot unpack {format} data")), "{message}");
+        }
     }
 }
 

@@ -67,7 +67,9 @@ fn entries_that_contradict_the_header_or_each_other() {
         ("real general\n2 2 2\n1 1 1.250\n2 2 0,5", 3, "decimals or thousands"),
         ("real general\n2 2 2\n1 1 1e308\n1 1 1e308", 2, "not finite"),
         ("integer general\n2 2 1\n1 1 1.5", 3, "not an integer"),
-        ("pattern general\n2 2 1\n1 1 5", 3, "a row and a column"),
+        ("pattern general\n2 2 1\n1 1 5", 3, "\"5\" is ambiguous"),
+        ("pattern general\n2 2 1\n1 1 0", 3, "\"0\" is ambiguous"),
+        ("pattern general\n2 2 1\n1 1 1 1", 3, "a row and a column"),
         ("real symmetric\n2 2 2\n2 1 1\n1 2 1", 4, "both sides"),
         ("real skew-symmetric\n2 2 1\n1 1 1", 3, "diagonal"),
     ] {

@@ -45,17 +45,18 @@ fn views_are_written_by_their_entries() {
 }
 
 #[test]
-fn operators_and_comments_read_back_plain_and_gzipped() {
+fn operators_and_comments_read_back_plain_and_compressed() {
     let folder = empty_folder("operators");
     let a = Operator::from_entries((4, 3), [(0, 2, 1.0 / 3.0), (3, 0, -1e-300), (3, 1, 0.0)]).unwrap();
-    for name in ["a.mtx", "a.mtx.gz"] {
+    for name in ["a.mtx", "a.mtx.gz", "a.mtx.bz2"] {
         let path = folder.join(name);
         market::write_operator(&path, &a, "one\r1 1 1\r\nthree").unwrap();
         let file = market::read_operator(&path).unwrap();
         assert_eq!((&file.matrix, file.comments.as_str()), (&a, "one\n1 1 1\nthree"));
         assert_eq!(fs::read(&path).unwrap().starts_with(&[0x1f, 0x8b]), name.ends_with(".gz"));
+        assert_eq!(fs::read(&path).unwrap().starts_with(b"BZh"), name.ends_with(".bz2"));
     }
-    assert_eq!(fs::read_dir(folder).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 3);
 }
 
 #[test]
@@ -96,4 +97,78 @@ fn replacing_a_file_keeps_its_links_and_permissions() {
     market::write_whole_file(&link, |output| output.write_all(b"new")).unwrap();
     assert_eq!(fs::read_to_string(&file).unwrap(), "new");
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_to_a_file_that_does_not_exist_yet_are_kept() {
+    use std::os::unix::fs::symlink;
+
+    let folder = empty_folder("dangling");
+    fs::create_dir(folder.join("inner")).unwrap();
+    symlink("inner/second", folder.join("first")).unwrap();
+    symlink("../file", folder.join("inner/second")).unwrap();
+    market::write_whole_file(folder.join("first"), |output| output.write_all(b"new")).unwrap();
+    assert!(folder.join("first").is_symlink() && folder.join("inner/second").is_symlink());
+    assert_eq!(fs::read_to_string(folder.join("file")).unwrap(), "new");
+
+    symlink("circle", folder.join("circle")).unwrap();
+    assert!(market::write_whole_file(folder.join("circle"), |_| Ok(())).is_err());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_file_has_the_usual_mode_and_a_replaced_one_keeps_its_owner_and_group() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let folder = empty_folder("owners");
+    let access = |name| fs::metadata(folder.join(name)).map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+    fs::write(folder.join("old"), "old").unwrap();
+    market::write_whole_file(folder.join("new"), |_| Ok(())).unwrap();
+    assert_eq!(access("new"), access("old"));
+
+    // Only root may do this; for others the file stays their own.
+    _ = chown(folder.join("old"), Some(1234), Some(4321));
+    let before = access("old");
+    market::write_whole_file(folder.join("old"), |_| Ok(())).unwrap();
+    assert_eq!(access("old"), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_open_descriptor_is_written_where_it_stands() {
+    use std::io::Write;
+    use std::os::fd::AsRawFd;
+
+    let folder = empty_folder("descriptors");
+    let mut log = fs::File::create(folder.join("log")).unwrap();
+    let number = log.as_raw_fd();
+    std::os::unix::fs::symlink(format!("/dev/fd/{number}"), folder.join("link")).unwrap();
+    let mut paths = vec![PathBuf::from(format!("/dev/fd/{number}")), folder.join("link")];
+    if cfg!(target_os = "linux") {
+        paths.push(format!("/proc/self/fd/{number}").into());
+    }
+    for path in &paths {
+        log.write_all(b"(").unwrap();
+        market::write_whole_file(path, |output| output.write_all(b"new")).unwrap();
+        log.write_all(b")").unwrap();
+    }
+    assert_eq!(fs::read_to_string(folder.join("log")).unwrap(), "(new)".repeat(paths.len()));
+}
+
+#[test]
+fn abandoned_drafts_are_removed_and_those_in_use_are_not() {
+    let (folder, elsewhere) = (empty_folder("drafts"), empty_folder("drafts-elsewhere"));
+    fs::write(folder.join(".fsspmdm-1-killed.tmp"), "half").unwrap();
+    fs::write(folder.join("notes.tmp"), "mine").unwrap();
+    let written = market::write_whole_file(folder.join("outer"), |output| {
+        // A write to another folder makes the next one here look for drafts again.
+        market::write_whole_file(elsewhere.join("file"), |_| Ok(())).unwrap();
+        market::write_whole_file(folder.join("inner"), |_| Ok(())).unwrap();
+        output.write_all(b"whole")
+    });
+    written.unwrap();
+    let mut names: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    assert_eq!(names, ["inner", "notes.tmp", "outer"]);
 }

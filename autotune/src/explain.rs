@@ -19,7 +19,7 @@ Examples:
   fsspmdm explain A.mtx
   fsspmdm explain A.mtx --target neon --asm")]
 pub struct Options {
-    /// The operator: a Matrix Market file, gzipped or not, or - for standard input
+    /// The operator: a Matrix Market file, compressed or not, or - for standard input
     #[arg(value_name = "A.mtx")]
     a: PathBuf,
     /// The columns of B and C

@@ -13,6 +13,27 @@ pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Whether what is written to `path` would be mixed with text printed on standard output.
+pub fn is_standard_output(path: &Path) -> bool {
+    is_standard(path) || shares_standard_output(path).unwrap_or(false)
+}
+
+#[cfg(unix)]
+fn shares_standard_output(path: &Path) -> io::Result<bool> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+    let named = fs::metadata(path)?;
+    let standard = File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata()?;
+    // Nobody reads a file back from a terminal or from /dev/null.
+    Ok((named.dev(), named.ino()) == (standard.dev(), standard.ino()) && !named.file_type().is_char_device())
+}
+
+#[cfg(not(unix))]
+fn shares_standard_output(_path: &Path) -> io::Result<bool> {
+    Ok(false)
+}
+
 /// What messages and reports call an input.
 pub fn name(path: &Path) -> String {
     if is_standard(path) { "standard input".into() } else { printable(path.display()) }

@@ -101,7 +101,7 @@ fn resident_bytes() -> Option<u64> {
 }
 
 /// A stream that fails once the entries read from it leave no room for their matrix.
-/// Neither a header nor the size of a gzipped file or a pipe can be trusted to tell that sooner.
+/// Neither a header nor the size of a compressed file or a pipe can be trusted to tell that sooner.
 pub struct Watched<R> {
     input: R,
     resident_at_start: u64,

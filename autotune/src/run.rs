@@ -22,7 +22,7 @@ use crate::{Status, units};
   fsspmdm run A.mtx --b B.mtx --out C.mtx
   fsspmdm run A.mtx --b B.mtx --c C.mtx --alpha -1 --out -")]
 pub struct Options {
-    /// The operator: a Matrix Market file, gzipped or not, or - for standard input
+    /// The operator: a Matrix Market file, compressed or not, or - for standard input
     #[arg(value_name = "A.mtx")]
     a: PathBuf,
     /// The columns of B and C [default: as in their files, or 40]
@@ -55,7 +55,7 @@ struct Given {
 pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     let scaling = options.product.scaling::<T>(if options.c.is_some() { 1.0 } else { 0.0 })?;
     options.check_paths()?;
-    let terminal = Terminal::new(options.out.as_deref().is_some_and(is_standard)).with_progress(4)?;
+    let terminal = Terminal::new(options.out.as_deref().is_some_and(files::is_standard_output)).with_progress(4)?;
 
     terminal.step(0, "reading");
     let a = files::read(&options.a, market::read_operator_from)?.matrix;

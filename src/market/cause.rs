@@ -58,6 +58,10 @@ pub enum Cause {
     #[error("{0} is not an integer; change \"integer\" in the banner to \"real\"")]
     NotAnInteger(f64),
 
+    /// A value other than 1 follows a position although the banner says `pattern`.
+    #[error("a pattern's entries are all 1, so {0:?} is ambiguous; remove the values, or say \"real\" in the banner")]
+    ValueInPattern(String),
+
     /// A value overflows `f64`, or an operator's value is NaN or infinite.
     #[error("{0:?} is not a finite f64")]
     NotFinite(String),

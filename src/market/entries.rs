@@ -1,7 +1,9 @@
 //! The lines of data after the size line.
 
+use smallvec::SmallVec;
+
 use super::cause::{Cause, excerpt};
-use super::fields;
+use super::fields::{self, Columns};
 use super::header::{Banner, Format, Header, Symmetry, Values};
 use super::lines::Lines;
 use super::numbers::Numbers;
@@ -74,7 +76,7 @@ fn parse_plain(line: &[u8], number: u64, banner: Banner, numbers: &mut Numbers) 
         rest = rest[digits..].trim_ascii_start();
     }
     match banner.values {
-        Values::Pattern => rest.is_empty().then_some((position, 1.0)),
+        Values::Pattern => matches!(rest, b"" | b"1").then_some((position, 1.0)),
         _ => Some((position, numbers.plain_value(rest, number)?)),
     }
 }
@@ -87,18 +89,32 @@ fn parse_any(
     numbers: &mut Numbers,
     non_finite: NonFinite,
 ) -> Result<Record, Cause> {
-    let fields = fields::split(line, banner.columns())?;
+    let fields = split(line, banner)?;
     let (mut position, mut value) = ([1, 1], 1.0);
     for (index, field) in position.iter_mut().zip(&fields[..banner.indices()]) {
         *index = numbers.count(field, number)?;
     }
     if let Some(field) = fields.get(banner.indices()) {
         value = numbers.value(field, number)?;
+        if banner.values == Values::Pattern && value != 1.0 {
+            return Err(Cause::ValueInPattern(excerpt(field)));
+        }
         if non_finite == NonFinite::Refused && !value.is_finite() {
             return Err(Cause::NotFinite(excerpt(field)));
         }
     }
     Ok((position, value))
+}
+
+/// Some programs write each entry's 1 into a pattern file too.
+fn split(line: &str, banner: Banner) -> Result<SmallVec<[&str; 3]>, Cause> {
+    let columns = banner.columns();
+    match fields::split(line, columns) {
+        Err(Cause::FieldCount { found, .. }) if banner.values == Values::Pattern && found == columns.count + 1 => {
+            fields::split(line, Columns { count: found, ..columns })
+        }
+        outcome => outcome,
+    }
 }
 
 /// Checks records against the header and places them.

@@ -1,15 +1,14 @@
 //! Turns a stream of bytes into numbered lines of bounded length.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
+use super::compression::unpacked;
 use super::{Cause, MAX_COMMENT_BYTES, MAX_LINE_BYTES, io_error};
 use crate::error::{Error, Result};
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const CHUNK_BYTES: usize = 1 << 16;
 
 /// A cursor over lines that end in LF, CR LF or CR.
@@ -26,7 +25,7 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(input: impl Read + 'a, name: &'a str) -> Result<Self> {
-        let bytes = unzipped(input).map_err(|cause| io_error(name, cause))?;
+        let bytes = unpacked(input).map_err(|cause| io_error(name, cause))?;
         Ok(Self {
             text: Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)),
             name,
@@ -124,23 +123,5 @@ impl<'a> Lines<'a> {
                 Err(cause) => return Err(io_error(self.name, cause)),
             }
         }
-    }
-}
-
-/// Goes by the content, since a stream has no file extension.
-fn unzipped<'a>(mut input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    let mut start = Vec::new();
-    input.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
-    let is_gzip = start == GZIP_MAGIC;
-    let whole = io::Cursor::new(start).chain(input);
-    Ok(if is_gzip { Box::new(Gunzip(MultiGzDecoder::new(whole))) } else { Box::new(whole) })
-}
-
-/// Names gzip in the decoder's errors, which do not.
-struct Gunzip<R>(MultiGzDecoder<R>);
-
-impl<R: Read> Read for Gunzip<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|cause| io::Error::new(cause.kind(), format!("cannot unpack gzip data: {cause}")))
     }
 }

@@ -1,6 +1,6 @@
 //! Matrix Market files, read and written.
 //!
-//! Coordinate and array files of real, integer or pattern values are read, with any symmetry, plain or gzipped.
+//! Coordinate and array files of real, integer or pattern values are read, with any symmetry, plain or compressed.
 //! Written values read back exactly, and a written file appears whole or not at all.
 //!
 //! ```
@@ -17,19 +17,20 @@
 //! ```
 
 mod cause;
+mod compression;
 mod entries;
 mod fields;
 mod header;
 mod lines;
 mod numbers;
 mod read;
-mod whole_file;
 mod write;
 
 pub use cause::Cause;
 pub use read::{Dense, Document, read_dense, read_dense_from, read_operator, read_operator_from};
-pub use whole_file::write_whole_file;
 pub use write::{write_dense, write_dense_to, write_operator, write_operator_to};
+
+pub use crate::whole_file::write_whole_file;
 
 /// The most bytes in one line.
 pub const MAX_LINE_BYTES: usize = 1 << 20;

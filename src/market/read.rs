@@ -44,7 +44,7 @@ impl Dense {
 }
 
 impl Operator {
-    /// The matrix in a Matrix Market file, which may be gzipped. The [`market`](crate::market) module also reads
+    /// The matrix in a Matrix Market file, which may be compressed. The [`market`](crate::market) module also reads
     /// streams and comments.
     pub fn from_matrix_market(path: impl AsRef<Path>) -> Result<Self> {
         Ok(read_operator(path)?.matrix)

@@ -5,49 +5,40 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
-
-use super::whole_file::{buffered, write_whole_file};
+use super::compression::write_packed;
 use super::{MAX_LINE_BYTES, io_error};
 use crate::error::Result;
 use crate::operator::Operator;
 use crate::scalar::Scalar;
 use crate::view::MatRef;
+use crate::whole_file::{buffered, write_whole_file};
 
-/// Writes a coordinate file, gzipped if `path` ends in `.gz`. Each line of `comments` becomes a comment.
+/// Writes a coordinate file, compressed if `path` ends in `.gz` or `.bz2`. Each line of `comments` becomes a comment.
 ///
 /// A file holds one matrix, so a product made by [`Operator::then`] is refused.
 pub fn write_operator(path: impl AsRef<Path>, a: &Operator, comments: &str) -> Result<()> {
     to_file(path.as_ref(), |output| coordinate(output, a, comments))
 }
 
-/// [`write_operator`] for a stream, which needs no buffering and is never gzipped. Errors call it `name`.
+/// [`write_operator`] for a stream, which needs no buffering and is never compressed. Errors call it `name`.
 pub fn write_operator_to(output: impl Write, name: &str, a: &Operator, comments: &str) -> Result<()> {
     buffered(output, |output| coordinate(output, a, comments)).map_err(|cause| io_error(name, cause))
 }
 
-/// Writes an array file, gzipped if `path` ends in `.gz`. Each line of `comments` becomes a comment.
+/// Writes an array file, compressed if `path` ends in `.gz` or `.bz2`. Each line of `comments` becomes a comment.
 ///
 /// An `f32` is written as the `f64` of the same value, so it reads back exactly in either type.
 pub fn write_dense<T: Scalar>(path: impl AsRef<Path>, matrix: MatRef<'_, T>, comments: &str) -> Result<()> {
     to_file(path.as_ref(), |output| array(output, matrix, comments))
 }
 
-/// [`write_dense`] for a stream, which needs no buffering and is never gzipped. Errors call it `name`.
+/// [`write_dense`] for a stream, which needs no buffering and is never compressed. Errors call it `name`.
 pub fn write_dense_to<T: Scalar>(output: impl Write, name: &str, matrix: MatRef<'_, T>, comments: &str) -> Result<()> {
     buffered(output, |output| array(output, matrix, comments)).map_err(|cause| io_error(name, cause))
 }
 
 fn to_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-        return write_whole_file(path, content);
-    }
-    write_whole_file(path, |file| {
-        let mut encoder = GzEncoder::new(file, Compression::default());
-        buffered(&mut encoder, content)?;
-        encoder.try_finish()
-    })
+    write_whole_file(path, |file| write_packed(path, file, content))
 }
 
 fn coordinate(output: &mut dyn Write, a: &Operator, comments: &str) -> io::Result<()> {

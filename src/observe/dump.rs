@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::market::write_whole_file;
+use crate::whole_file::write_whole_file;
 
 /// File systems take 255 bytes.
 const LONGEST_STEM: usize = 200;

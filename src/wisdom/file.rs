@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Entries, MAX_FILE_BYTES};
 use crate::error::{Error, Result, within_limit};
-use crate::market::write_whole_file;
+use crate::whole_file::write_whole_file;
 
 pub(super) fn read(path: &Path) -> Result<Entries> {
     let name = path.display().to_string();

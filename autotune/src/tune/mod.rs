@@ -29,7 +29,7 @@ Examples:
   fsspmdm tune A.mtx --n 40,4800 --f32 --csv times.csv --wisdom solver.wisdom
   fsspmdm tune operators/ --against libxsmm.so")]
 pub struct Options {
-    /// Matrix Market files, folders to search for *.mtx and *.mtx.gz, or - for standard input
+    /// Matrix Market files, folders to search for *.mtx, *.mtx.gz and *.mtx.bz2, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The columns of B and C; each is tuned on its own
@@ -75,7 +75,7 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
     widths.sort_unstable();
     widths.dedup();
 
-    let is_diverted = options.reports().any(|report| is_standard(report.1));
+    let is_diverted = options.reports().any(|(_, path, _)| files::is_standard_output(path));
     let terminal = Terminal::new(is_diverted).with_progress(sources.len() * widths.len())?;
     let table = Table::new(sources.iter().map(|source| &*source.name), rival.is_some());
     problems.iter().for_each(|problem| terminal.complain(&problem.message));
@@ -122,7 +122,10 @@ impl Options {
     }
 
     fn check_outputs(&self, sources: &[Source]) -> Result<()> {
-        ensure!(!self.wisdom.as_deref().is_some_and(is_standard), "--wisdom needs a file, since it is read as well");
+        ensure!(
+            !self.wisdom.as_deref().is_some_and(files::is_standard_output),
+            "--wisdom needs a file, since it is read as well"
+        );
         let inputs = sources.iter().map(|source| &*source.path).filter(|path| !is_standard(path));
         let mut taken: Vec<&Path> = inputs.chain(self.against.as_deref()).collect();
         let reports = self.reports().map(|(option, path, _)| (option, path));

@@ -17,7 +17,7 @@ pub struct Source {
 
 pub fn is_matrix(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    name.ends_with(".mtx") || name.ends_with(".mtx.gz")
+    [".mtx", ".mtx.gz", ".mtx.bz2"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// Each file once, in the order given, with folders searched in the order of their names.
@@ -43,7 +43,10 @@ pub fn find(paths: &[PathBuf]) -> (Vec<Source>, Vec<Problem>) {
         }
         if before == (found.len(), problems.len()) {
             let path = files::name(path);
-            problems.push(Problem { message: format!("{path}: this folder has no *.mtx or *.mtx.gz files"), path });
+            problems.push(Problem {
+                message: format!("{path}: this folder has no *.mtx, *.mtx.gz or *.mtx.bz2 files"),
+                path,
+            });
         }
     }
     let mut seen = HashSet::new();

@@ -90,3 +90,15 @@ fn the_address_space_limit_is_respected() {
     limited("20000000").fails(1, "address-space limit");
     limited("40").prints(&["passed"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_log_that_standard_output_appends_to_gains_the_result_alone() {
+    let folder = Folder::new();
+    folder.write("b.mtx", &array(3, &[1.0, 2.0, 3.0]));
+    folder.write("log", "earlier\n");
+    let log = std::fs::File::options().append(true).open(folder.path("log")).unwrap();
+    let ended = folder.fsspmdm("run a.mtx --b b.mtx --out /dev/stdout").stdout(log).output().unwrap();
+    assert!(ended.status.success() && String::from_utf8_lossy(&ended.stderr).contains("passed"), "{ended:?}");
+    assert_eq!(folder.read("log"), format!("earlier\n{}", array(2, &[7.0, -6.0])));
+}
