@@ -7,10 +7,11 @@ use super::portable::Portable;
 use super::sparse::Sparse;
 use crate::lower::sparse::Args;
 
+/// Small, since create passes kernels by value through many frames of a stack that may be short.
 pub(super) enum Body {
     Sparse(Sparse),
-    Looped(Looped),
-    Portable(Portable),
+    Looped(Box<Looped>),
+    Portable(Box<Portable>),
 }
 
 impl Body {
@@ -24,7 +25,8 @@ impl Body {
 
     pub fn code_bytes(&self) -> usize {
         match self {
-            Self::Sparse(Sparse { code, .. }) | Self::Looped(Looped { code, .. }) => code.bytes(),
+            Self::Sparse(body) => body.code.bytes(),
+            Self::Looped(body) => body.code.bytes(),
             Self::Portable(_) => 0,
         }
     }

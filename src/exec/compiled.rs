@@ -21,7 +21,7 @@ pub(crate) struct Compiled {
     pub plan: Plan,
     body: Body,
     /// For a panel of at most `narrow_columns`, which `body` cannot run, or not as fast.
-    narrow_body: Option<Body>,
+    narrow_body: Option<Box<Body>>,
     narrow_columns: usize,
     pub(super) panel_columns: usize,
     stored: Format,
@@ -47,20 +47,20 @@ impl Compiled {
         let narrow_columns = job.narrow_columns(&plan).unwrap_or_else(|| job.last_columns(&plan));
         let mut narrow_body = None;
         let body = match plan.kernel {
-            Kernel::Portable => Body::Portable(Portable { program: program.try_clone()? }),
+            Kernel::Portable => Body::Portable(Box::new(Portable { program: program.try_clone()? })),
             Kernel::Sparse => {
                 if narrow_columns > 0 {
                     let kind = if job.operands.is_fixed { Columns::Fixed } else { Columns::UpTo };
                     let geometry = Geometry { columns: kind(narrow_columns * job.operands.format.parts), ..geometry };
-                    narrow_body = Some(Body::Sparse(Sparse::new(job, &plan, geometry)?));
+                    narrow_body = Some(Box::new(Body::Sparse(Sparse::new(job, &plan, geometry)?)));
                 }
                 Body::Sparse(Sparse::new(job, &plan, geometry)?)
             }
-            Kernel::Looped | Kernel::Dense => Body::Looped(Looped::new(job, &plan)?),
+            Kernel::Looped | Kernel::Dense => Body::Looped(Box::new(Looped::new(job, &plan)?)),
         };
         Ok(Self {
             has_open_columns: job.has_open_columns(&plan),
-            body_bytes: narrow_body.iter().chain([&body]).map(Body::buffer_bytes).max().unwrap_or(0),
+            body_bytes: narrow_body.as_deref().into_iter().chain([&body]).map(Body::buffer_bytes).max().unwrap_or(0),
             plan,
             body,
             narrow_body,
@@ -79,11 +79,11 @@ impl Compiled {
     }
 
     pub fn code_bytes(&self) -> usize {
-        self.narrow_body.iter().chain([&self.body]).map(Body::code_bytes).sum()
+        self.narrow_body.as_deref().into_iter().chain([&self.body]).map(Body::code_bytes).sum()
     }
 
     pub fn update(&mut self, coefficient: impl Fn(usize) -> f64) {
-        [&mut self.body].into_iter().chain(&mut self.narrow_body).for_each(|body| body.update(&coefficient));
+        [&mut self.body].into_iter().chain(self.narrow_body.as_deref_mut()).for_each(|body| body.update(&coefficient));
     }
 
     /// The code and its constants, if one call of it is the whole product.
@@ -108,7 +108,7 @@ impl Compiled {
 
     #[inline]
     fn body_for(&self, columns: usize) -> &Body {
-        self.narrow_body.as_ref().filter(|_| columns <= self.narrow_columns).unwrap_or(&self.body)
+        self.narrow_body.as_deref().filter(|_| columns <= self.narrow_columns).unwrap_or(&self.body)
     }
 
     /// The number of groups of rows that this call can be split into.

@@ -31,9 +31,9 @@ pub(crate) struct Engine {
     work_per_column: usize,
     usual: Compiled,
     /// For a call that is one of a series walking through memory.
-    streaming: Option<Compiled>,
+    streaming: Option<Box<Compiled>>,
     /// For a C that non-temporal stores cannot write.
-    unaligned: Option<Compiled>,
+    unaligned: Option<Box<Compiled>>,
     /// If any layout is admitted, the same for just the typical one.
     typical: Option<Box<Engine>>,
 }
@@ -56,9 +56,9 @@ impl Engine {
             operands: job.operands,
 
             work_per_column: job.program.coefficients().len() + job.program.values(),
-            unaligned: (usual.plan != cached).then(|| Compiled::new(job, cached)).transpose()?,
+            unaligned: (usual.plan != cached).then(|| Compiled::new(job, cached)).transpose()?.map(Box::new),
             usual,
-            streaming,
+            streaming: streaming.map(Box::new),
             typical: typical.map(Box::new),
         };
         engine.find_direct();
@@ -70,14 +70,15 @@ impl Engine {
     }
 
     pub fn code_bytes(&self) -> usize {
-        let kernels = [&self.usual].into_iter().chain(&self.streaming).chain(&self.unaligned);
+        let kernels = [&self.usual].into_iter().chain(self.streaming.as_deref()).chain(self.unaligned.as_deref());
         kernels.map(Compiled::code_bytes).chain(self.typical.as_deref().map(Self::code_bytes)).sum()
     }
 
     /// Replaces the coefficients of a variable program.
     pub fn update(&mut self, coefficient: impl Fn(usize) -> f64 + Copy) {
         self.typical.iter_mut().for_each(|typical| typical.update(coefficient));
-        let kernels = [&mut self.usual].into_iter().chain(&mut self.streaming).chain(&mut self.unaligned);
+        let kernels =
+            [&mut self.usual].into_iter().chain(self.streaming.as_deref_mut()).chain(self.unaligned.as_deref_mut());
         kernels.for_each(|kernel| kernel.update(coefficient));
         self.find_direct();
     }
@@ -181,7 +182,7 @@ impl Engine {
                 // SAFETY: each member lies inside the slices, and no two share an entry of C.
                 unsafe { self.kernel_for(&call).run_all(&call) }
             });
-            self.streaming.iter().chain([&self.usual]).for_each(Compiled::fence);
+            self.streaming.as_deref().into_iter().chain([&self.usual]).for_each(Compiled::fence);
             outcome
         };
         match self.tasks(threads, first.columns.saturating_mul(count)).min(count) {

@@ -3,11 +3,14 @@
 use bumpalo::Bump;
 
 use super::mapped::{Entry, Mapped};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lower::Constants;
 use crate::lower::Job;
 use crate::lower::sparse::{self, Args, Geometry};
 use crate::plan::Plan;
+
+/// A candidate runs on top of create's own frames, and the two share the 64 KB that a kernel alone has in execute.
+const MOST_TIMED_FRAME_BYTES: u32 = 40 * 1024;
 
 pub(super) struct Sparse {
     pub code: Mapped,
@@ -21,6 +24,9 @@ impl Sparse {
         let arena = Bump::new();
         let lowered = sparse::lower(&arena, job.program, plan, job.machine()?, geometry)?;
         let sparse::Lowered { function, constants, buffer_bytes, reads_args } = lowered;
+        if job.is_candidate && function.frame_bytes > MOST_TIMED_FRAME_BYTES {
+            return Err(Error::InvalidPlan("it spills too much to be timed within the stack limit".into()));
+        }
         Ok(Self { code: Mapped::new(&[function], job.target, &job.name(plan))?, constants, buffer_bytes, reads_args })
     }
 

@@ -6,7 +6,7 @@ use super::{Linear, MASK, Registers, Value, Verifier};
 use crate::ir::{Function, Inst, Label};
 
 /// How far each register moves on every turn of a loop; `None` if it does anything else.
-type Moves = [Option<Linear>; MASK + 1];
+type Moves = Vec<Option<Linear>>;
 
 pub(super) fn find_labels(function: &Function<'_>) -> Vec<(usize, usize)> {
     let mut labels = vec![(0, 0); function.labels as usize];
@@ -23,12 +23,12 @@ pub(super) fn find_labels(function: &Function<'_>) -> Vec<(usize, usize)> {
 /// The registers after so many turns. Only constant moves add up to something known.
 fn after_turns(start: &Registers, moves: &Moves, turns: &Linear) -> Registers {
     let moved = |at: usize| Some(start[at].plus(moves[at].as_ref()?.as_constant()?, turns));
-    std::array::from_fn(|at| moved(at).unwrap_or_default())
+    (0..=MASK).map(|at| moved(at).unwrap_or_default()).collect()
 }
 
 impl Verifier<'_> {
     fn moves_since(&self, start: &Registers) -> Moves {
-        std::array::from_fn(|at| self.registers[at].since(&start[at]).filter(|_| start[at] != Value::Unknown))
+        (0..=MASK).map(|at| self.registers[at].since(&start[at]).filter(|_| start[at] != Value::Unknown)).collect()
     }
 
     /// Proves the body safe on every turn, and returns the moves. `enter` gives the registers on a turn, for some moves.
@@ -110,7 +110,10 @@ impl Verifier<'_> {
         self.contract.knowledge.facts.push(left.shifted(-limit));
         self.set_all(skipped.clone());
         self.run(at + 1..top.unwrap_or(after));
-        let unchanged = self.moves_since(&skipped).map(|moved| moved.filter(|moved| *moved == Linear::default()));
+        let mut unchanged = self.moves_since(&skipped);
+        for moved in &mut unchanged {
+            moved.take_if(|moved| *moved != Linear::default());
+        }
         let start = after_turns(&skipped, &unchanged, &Linear::default());
         self.contract.knowledge.facts.clone_from(&facts);
         self.set_all(start.clone());

@@ -17,7 +17,8 @@ pub(crate) use contract::{Contract, Region, RegionId, Value};
 pub(crate) use linear::Linear;
 
 /// The integer registers, [`Gpr::FRAME`], and the lanes of the mask.
-type Registers = [Value; MASK + 1];
+/// They are on the heap, since each level of nested loops keeps several copies and the stack may be short.
+type Registers = Vec<Value>;
 const MASK: usize = Gpr::COUNT as usize + 1;
 
 /// How far from a register memory may be touched. It is worked out once, and serves until the register changes.
@@ -48,7 +49,7 @@ struct Verifier<'a> {
 }
 
 pub(crate) fn verify(function: &Function<'_>, mut contract: Contract) -> Result<()> {
-    let mut registers = Registers::default();
+    let mut registers = vec![Value::Unknown; MASK + 1];
     registers[..4].clone_from_slice(&contract.arguments);
     let frame = contract.add(Region::flat(Linear::of(function.frame_bytes as usize)).writable());
     registers[usize::from(Gpr::FRAME.0)] = Value::start_of(frame);
