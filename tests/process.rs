@@ -9,6 +9,7 @@ mod common;
 
 use common::matrices::Matrix;
 use fastrand::Rng;
+use fsspmdm::gemm::{Descriptor, Gemm};
 use fsspmdm::{Builder, Effort, Error, FsSpmdm, Kernel, Layout, Operator, Plan, Target};
 
 const N: usize = 21;
@@ -55,24 +56,104 @@ fn a_hundred_thousand_cycles_leak_nothing() {
     });
 }
 
-/// That is more than the mappings that Linux allows a process by default.
+fn mappings() -> usize {
+    std::fs::read_to_string("/proc/self/maps").unwrap().lines().count()
+}
+
+fn scaling_by(value: u32) -> FsSpmdm<f64> {
+    let a = Operator::from_entries((1, 1), [(0, 0, f64::from(value))]).unwrap();
+    FsSpmdm::builder(&a, Layout::packed(1)).effort(Effort::Estimate).create().unwrap()
+}
+
+fn scales_by(op: &FsSpmdm<f64>, value: u32) -> bool {
+    let mut c = [0.0];
+    op.execute(&[2.0], &mut c).unwrap();
+    (c[0], op.report().target) == (2.0 * f64::from(value), Target::detect())
+}
+
+/// The holes alone are more than the mappings that Linux allows a process by default.
 #[test]
-fn a_hundred_thousand_handles_live_at_once() {
+fn many_handles_share_few_mappings_and_give_their_memory_back() {
     alone(|| {
-        let create = |value: u32| {
-            let a = Operator::from_entries((1, 1), [(0, 0, f64::from(value))]).unwrap();
-            FsSpmdm::<f64>::builder(&a, Layout::packed(1)).effort(Effort::Estimate).create().unwrap()
-        };
-        let mut handles: Vec<_> = (0..100_000).map(|value| (value, create(value))).collect();
-        // Holes keep neighbouring mappings from merging.
+        let mappings_before = mappings();
+        let mut handles: Vec<_> = (0..140_000).map(|value| (value, scaling_by(value))).collect();
+        let resident = status_bytes("VmRSS:");
+        // Holes would keep neighbouring mappings from merging.
         handles.retain(|handle| handle.0 % 2 == 0);
-        handles.extend((100_000..150_000).map(|value| (value, create(value))));
-        for (value, op) in &handles {
-            let mut c = [0.0];
-            op.execute(&[2.0], &mut c).unwrap();
-            assert_eq!((c[0], op.report().target), (2.0 * f64::from(*value), Target::detect()));
+        assert!(mappings() < mappings_before + 3000, "{}", mappings());
+        assert!(Target::detect() == Target::Portable || status_bytes("VmRSS:") < resident - 70_000 * 4000);
+
+        handles.extend((140_000..150_000).map(|value| (value, scaling_by(value))));
+        assert!(mappings() < mappings_before + 3000, "{}", mappings());
+        assert!(handles.iter().all(|(value, op)| scales_by(op, *value)));
+        assert!(std::thread::spawn(|| scales_by(&scaling_by(3), 3)).join().unwrap());
+        let size = status_bytes("VmSize:");
+        drop(handles);
+        assert!(Target::detect() == Target::Portable || status_bytes("VmSize:") < size - 140_000 * 4000);
+    });
+}
+
+#[test]
+fn a_child_reuses_pages_without_touching_its_parents_code() {
+    alone(|| {
+        let mut handles: Vec<_> = (1..2000).map(|value| (value, scaling_by(value))).collect();
+        assert!(holds_after_fork(|| {
+            let before = mappings();
+            handles.retain(|handle| handle.0 % 2 == 0);
+            let a = structured();
+            let options = FsSpmdm::builder(&a, Layout::packed(1)).effort(Effort::Estimate);
+            let _others: Vec<FsSpmdm<f64>> = (0..300).map(|_| options.create().unwrap()).collect();
+            mappings() < before + 50 && handles.iter().all(|(value, op)| scales_by(op, *value))
+        }));
+        assert!(handles.iter().all(|(value, op)| scales_by(op, *value)));
+    });
+}
+
+#[test]
+fn kernels_keep_running_while_their_neighbours_come_and_go() {
+    std::thread::scope(|scope| {
+        for value in 2..6 {
+            scope.spawn(move || {
+                let kept = scaling_by(value);
+                for other in 0..2000 {
+                    assert!(scales_by(&scaling_by(other), other) && (0..100).all(|_| scales_by(&kept, value)));
+                }
+            });
         }
     });
+}
+
+/// An overflow ends the process, so it has one of its own.
+#[test]
+fn create_fits_in_64_kb_of_stack() {
+    let work = || {
+        let rng = &mut Rng::with_seed(6);
+        let hadamard =
+            (0..128 * 128).map(|at: usize| (at / 128, at % 128, (-1f64).powi(((at / 128) & at).count_ones() as i32)));
+        let ones_and_twos = (0..15 * 15).map(|at| (at / 15, at % 15, if at % 16 == 0 { 2.0 } else { 1.0 }));
+        let operators = [
+            structured(),
+            Operator::from_entries((128, 128), hadamard).unwrap(),
+            Operator::from_entries((15, 15), ones_and_twos).unwrap(),
+            // Its sums and differences all live at once, so some candidates spill tens of kilobytes.
+            Matrix::mirrored(rng, 8, 1600).operator(),
+            Matrix::mirrored(rng, 150, 160).operator(),
+            Matrix::random(rng, 300, 300, 0.05).operator(),
+        ];
+        for a in &operators {
+            for layout in [Layout::packed(N), Layout::any(N)] {
+                let options = FsSpmdm::builder(a, layout);
+                assert!(is_right(&options, &options.create().unwrap()));
+            }
+        }
+        for size in [1, 23, 200] {
+            let gemm = Gemm::<f64>::dispatch(&Descriptor::new(size, size, size)).unwrap();
+            let (ones, mut c) = (vec![1.0; size * size], vec![0.0; size * size]);
+            gemm.execute(&ones, &ones, &mut c).unwrap();
+            assert_eq!(c, vec![size as f64; size * size]);
+        }
+    };
+    alone(|| std::thread::Builder::new().stack_size(64 << 10).spawn(work).unwrap().join().unwrap());
 }
 
 #[test]

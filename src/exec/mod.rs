@@ -2,8 +2,11 @@
 
 mod body;
 mod buffer;
+mod chunks;
 mod compiled;
 mod engine;
+#[cfg(all(windows, target_arch = "x86_64"))]
+mod function_table;
 pub(crate) mod gemm;
 mod history;
 mod looped;
@@ -14,6 +17,7 @@ mod pool;
 mod portable;
 mod sample;
 mod sparse;
+mod system;
 
 pub(crate) use compiled::Compiled;
 pub(crate) use engine::{Engine, Threads};

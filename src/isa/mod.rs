@@ -52,3 +52,29 @@ pub(crate) fn encode(function: &Function, target: Target, abi: Abi) -> Vec<u8> {
         Target::Neon => neon::encode(function),
     }
 }
+
+/// The size of Windows' `RUNTIME_FUNCTION` on x64.
+#[cfg(any(all(windows, target_arch = "x86_64"), test))]
+pub(crate) const FUNCTION_ENTRY_BYTES: usize = 12;
+
+/// Adds what Windows needs to unwind x86 functions that are at these rising `places` in `image`.
+/// Returns where the table of them is.
+#[cfg(any(all(windows, target_arch = "x86_64"), test))]
+pub(crate) fn append_function_table(
+    image: &mut Vec<u8>,
+    functions: &[Function],
+    places: &[std::ops::Range<usize>],
+    target: Target,
+) -> std::ops::Range<usize> {
+    image.resize(image.len().next_multiple_of(4), 0);
+    let mut table = Vec::with_capacity(FUNCTION_ENTRY_BYTES * functions.len());
+    for (function, place) in functions.iter().zip(places) {
+        for offset in [place.start, place.end, image.len()] {
+            table.extend((offset as u32).to_le_bytes());
+        }
+        image.append(&mut x86::unwind_info(function, target == Target::Avx512));
+    }
+    let start = image.len();
+    image.append(&mut table);
+    start..image.len()
+}

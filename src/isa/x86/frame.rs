@@ -1,18 +1,21 @@
 //! Prologue and epilogue. From rsp upwards the stack holds saved vectors, the aligned frame and saved integers.
 
-use dynasmrt::dynasm;
+use dynasmrt::{DynasmApi, dynasm};
 use smallvec::SmallVec;
 
 use super::Encoder;
 use super::encoding::Memory;
 use super::integer::Alu;
 use super::registers::{FRAME_BIAS, RBP, RSP, Registers};
+use super::unwind::Step;
 use crate::ir::Span;
 use crate::isa::usage::Usage;
 use crate::isa::{FRAME_ALIGNMENT, PAGE_BYTES};
 
 const PUSH: u8 = 0x50;
 const POP: u8 = 0x58;
+/// Where indirect calls are tracked, they may land only on this. To other CPUs it is a no-op.
+const ENDBR64: [u8; 4] = [0xF3, 0x0F, 0x1E, 0xFA];
 const XMM: Span = Span { bytes: 16, masked: false };
 
 pub(super) struct Frame {
@@ -48,18 +51,23 @@ impl Frame {
     /// How far rsp moves after the pushes.
     fn stack_bytes(&self) -> u32 {
         let locals = if self.local_bytes > 0 { self.local_bytes + FRAME_ALIGNMENT } else { 0 };
-        self.vector_bytes() + locals.next_multiple_of(16)
+        // The return address is a push too. Windows' unwinder expects saved vectors to be aligned.
+        let is_misaligned = !self.saved_vectors.is_empty() && self.saved_integers.len().is_multiple_of(2);
+        self.vector_bytes() + locals.next_multiple_of(16) + if is_misaligned { 8 } else { 0 }
     }
 }
 
 impl Encoder {
     pub(super) fn enter(&mut self, frame: &Frame) {
+        self.code.extend(&ENDBR64);
         for &register in &frame.saved_integers {
             self.register_in_opcode(PUSH, register);
+            self.note(Step::Push(register));
         }
         self.grow_stack(frame.stack_bytes());
         for (register, slot) in frame.vector_slots() {
             self.store(XMM, slot, register, false);
+            self.note(Step::SaveVector { register, offset: slot.displacement as u32 });
         }
         if frame.local_bytes > 0 {
             self.offset(RBP, Memory::on_stack((frame.vector_bytes() + FRAME_ALIGNMENT - 1) as i32 + FRAME_BIAS));
@@ -85,8 +93,18 @@ impl Encoder {
     fn grow_stack(&mut self, bytes: u32) {
         for _ in 0..bytes / PAGE_BYTES {
             self.with_immediate(Alu::Sub, RSP, PAGE_BYTES as i32);
+            self.note(Step::Allocate(PAGE_BYTES));
             dynasm!(self.code; .arch x64; test [rsp], esp);
         }
-        self.offset(RSP, Memory::on_stack(-((bytes % PAGE_BYTES) as i32)));
+        let rest = bytes % PAGE_BYTES;
+        if rest > 0 {
+            self.offset(RSP, Memory::on_stack(-(rest as i32)));
+            self.note(Step::Allocate(rest));
+        }
+    }
+
+    /// Records what the latest instruction did to the stack.
+    fn note(&mut self, step: Step) {
+        self.prologue.push((self.code.offset().0, step));
     }
 }

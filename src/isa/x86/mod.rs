@@ -5,10 +5,12 @@ mod frame;
 mod integer;
 mod jump;
 mod registers;
+mod unwind;
 mod vector;
 
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynamicLabel, DynasmApi, VecAssembler, dynasm};
+use smallvec::SmallVec;
 
 use super::Abi;
 use super::usage::Usage;
@@ -38,18 +40,12 @@ struct Encoder {
     registers: Registers,
     precision: Precision,
     has_evex: bool,
+    prologue: SmallVec<[(usize, unwind::Step); 8]>,
 }
 
 pub(super) fn encode(function: &Function, has_evex: bool, abi: Abi) -> Vec<u8> {
-    let usage = Usage::of(function);
-    let registers = Registers::new(abi, has_evex, &usage);
-    let frame = Frame::new(function.frame_bytes, &registers, &usage);
-    let mut code = VecAssembler::new(0);
-    code.reserve_ops(8 * function.body.len() + 64);
-    let labels = (0..function.labels).map(|_| code.new_dynamic_label()).collect();
-
-    let mut encoder = Encoder { code, labels, usage, registers, precision: function.precision, has_evex };
-    encoder.enter(&frame);
+    let (mut encoder, frame) = Encoder::with_prologue(function, has_evex, abi);
+    encoder.code.reserve_ops(8 * function.body.len() + 64);
     for inst in function.body {
         encoder.instruction(inst);
     }
@@ -57,7 +53,24 @@ pub(super) fn encode(function: &Function, has_evex: bool, abi: Abi) -> Vec<u8> {
     encoder.code.finalize().expect("every label that is jumped to is placed once")
 }
 
+#[cfg(any(all(windows, target_arch = "x86_64"), test))]
+pub(super) fn unwind_info(function: &Function, has_evex: bool) -> Vec<u8> {
+    unwind::info(&Encoder::with_prologue(function, has_evex, Abi::Windows).0.prologue)
+}
+
 impl Encoder {
+    fn with_prologue(function: &Function, has_evex: bool, abi: Abi) -> (Self, Frame) {
+        let usage = Usage::of(function);
+        let registers = Registers::new(abi, has_evex, &usage);
+        let frame = Frame::new(function.frame_bytes, &registers, &usage);
+        let mut code = VecAssembler::new(0);
+        let labels = (0..function.labels).map(|_| code.new_dynamic_label()).collect();
+        let (precision, prologue) = (function.precision, SmallVec::new());
+        let mut encoder = Self { code, labels, usage, registers, precision, has_evex, prologue };
+        encoder.enter(&frame);
+        (encoder, frame)
+    }
+
     fn instruction(&mut self, inst: &Inst) {
         match *inst {
             Inst::Load { span, dst, src } => self.load(span, self.registers.vector(dst), self.registers.memory(src)),

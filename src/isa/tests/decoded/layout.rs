@@ -60,7 +60,7 @@ fn loops_are_aligned_where_that_is_cheap_and_jump_back_briefly() {
 
             let code = decode(&setup.encode(&body, 0));
             let jump = code[code.len() - 2];
-            let unaligned = 3 * before as u64;
+            let unaligned = code[0].ip() + 3 * before as u64;
             let head = if unaligned % 32 > 16 { unaligned.next_multiple_of(32) } else { unaligned };
             assert_eq!((jump.near_branch64(), jump.len()), (head, if inside <= 41 { 2 } else { 6 }));
             let mut padding = code.iter().filter(|instruction| (unaligned..head).contains(&instruction.ip()));

@@ -2,6 +2,7 @@
 
 mod integer;
 mod layout;
+mod unwind;
 mod vector;
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
@@ -18,10 +19,12 @@ fn setups() -> impl Iterator<Item = Setup> {
     Setup::all().filter(|setup| setup.target != Target::Neon)
 }
 
+/// The instructions after the `endbr64` that every function must start with.
 fn decode(code: &[u8]) -> Vec<Instruction> {
     let instructions: Vec<_> = Decoder::new(64, code, DecoderOptions::NONE).into_iter().collect();
     assert!(!instructions.iter().any(Instruction::is_invalid), "{code:02x?}");
-    instructions
+    assert_eq!(instructions[0].mnemonic(), Mnemonic::Endbr64);
+    instructions[1..].to_vec()
 }
 
 /// The instructions for `inst` alone, without prologue and epilogue.
