@@ -27,7 +27,8 @@ pub(crate) struct Delay(PhantomData<*const ()>);
 
 pub(crate) fn delay() -> Delay {
     if DEPTH.get() == 0 {
-        watch();
+        #[cfg(unix)]
+        handlers::install();
         DELAYING_THREADS.fetch_add(1, SeqCst);
         while PENDING_FORKS.load(SeqCst) != 0 {
             DELAYING_THREADS.fetch_sub(1, SeqCst);
@@ -52,12 +53,6 @@ fn wait_for_zero(counter: &AtomicUsize) {
     while counter.load(SeqCst) != 0 {
         std::thread::sleep(Duration::from_micros(50));
     }
-}
-
-/// Makes sure that later forks are noticed.
-pub(crate) fn watch() {
-    #[cfg(unix)]
-    handlers::install();
 }
 
 #[cfg(unix)]

@@ -1,13 +1,32 @@
 //! Shares work out on rayon's threads, where there are any.
 
-use std::error::Error as _;
+#[cfg(target_os = "linux")]
+mod affinity;
+mod size;
+mod threads;
+
+/// Elsewhere, threads are left where the system puts them.
+#[cfg(not(target_os = "linux"))]
+mod affinity {
+    pub struct Cpus;
+    pub fn of_node() -> Cpus {
+        Cpus
+    }
+    pub fn of_process() -> Cpus {
+        Cpus
+    }
+    pub fn bind(_: &Cpus) {}
+}
+
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use crate::error::Result;
 use crate::float_mode::FloatMode;
+use threads::Pool;
+pub(super) use threads::note_process;
 
 /// Less work than this, in multiply-adds, is done sooner than another thread wakes.
 const SMALLEST_TASK: usize = 1 << 20;
@@ -15,26 +34,9 @@ const SMALLEST_TASK: usize = 1 << 20;
 /// How many pieces so many multiply-adds are worth cutting into.
 pub(super) fn tasks(work: usize) -> usize {
     let worthwhile = work / SMALLEST_TASK;
-    let threads = if worthwhile >= 2 && has_threads() { rayon::current_num_threads() } else { 1 };
+    let threads = if worthwhile >= 2 { Pool::get().map_or(1, Pool::threads) } else { 1 };
     // Spare tasks let a fast thread help a slow one, but narrow tasks run slower.
     if threads == 1 { 1 } else { (worthwhile / 4 / threads).clamp(1, 4).saturating_mul(threads).min(worthwhile) }
-}
-
-/// The process that made the first handle.
-static OWNER: LazyLock<u32> = LazyLock::new(std::process::id);
-
-/// To be called for each handle, so that a later fork is noticed whoever starts the pool.
-pub(super) fn note_process() {
-    LazyLock::force(&OWNER);
-}
-
-/// rayon panics if the system refuses its global pool, and in a forked child waits for threads that are gone.
-fn has_threads() -> bool {
-    // Without a cause, the error says that the pool exists already.
-    static EXISTS: LazyLock<bool> = LazyLock::new(|| {
-        rayon::ThreadPoolBuilder::new().build_global().err().is_none_or(|error| error.source().is_none())
-    });
-    rayon::current_thread_index().is_some() || *OWNER == std::process::id() && *EXISTS
 }
 
 /// Runs every task in the caller's floating-point mode, and so with the bits that the caller would get.
@@ -50,10 +52,13 @@ pub(super) fn run(tasks: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Re
         }
     };
     // The caller works too, since handing over and being woken again take as long as a small task.
-    rayon::in_place_scope(|scope| {
-        (1..tasks.min(rayon::current_num_threads())).for_each(|_| scope.spawn(|_| work()));
-        work();
-    });
+    match Pool::get() {
+        Some(pool) => pool.in_place_scope(|scope| {
+            (1..tasks.min(pool.threads())).for_each(|_| scope.spawn(|_| work()));
+            work();
+        }),
+        None => work(),
+    }
     failed.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().try_for_each(task)
 }
 
