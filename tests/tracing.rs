@@ -204,3 +204,27 @@ fn perf_gets_one_name_for_each_address() {
     let kept = format!("fsspmdm f64 {} m=2 n=40 k=3 {}", Target::detect(), op.report().plan);
     assert!(symbols.iter().any(|symbol| symbol.2 == kept), "{map}");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_perf_map_is_never_written_through_a_link() {
+    let Some(kind) = child::role() else {
+        for kind in ["symbolic", "dangling", "hard"].into_iter().filter(|_| has_generated_code()) {
+            let complaints = child::run(child::command(kind).env("FSSPMDM_PERF", "1"));
+            assert!(complaints.contains("/tmp/perf-") && complaints.lines().count() == 1, "{complaints}");
+        }
+        return;
+    };
+    let (folder, map) = (tempfile::tempdir_in("/tmp").unwrap(), format!("/tmp/perf-{}.map", std::process::id()));
+    let (notes, absent) = (folder.path().join("notes"), folder.path().join("absent"));
+    fs::write(&notes, "precious").unwrap();
+    match kind.as_str() {
+        "symbolic" => std::os::unix::fs::symlink(&notes, &map).unwrap(),
+        "dangling" => std::os::unix::fs::symlink(&absent, &map).unwrap(),
+        _ => fs::hard_link(&notes, &map).unwrap(),
+    }
+    let created = FsSpmdm::<f64>::create(&operator(1.5), Layout::packed(40));
+    fs::remove_file(map).unwrap();
+    assert!(created.is_ok() && !absent.exists());
+    assert_eq!(fs::read_to_string(notes).unwrap(), "precious");
+}

@@ -84,11 +84,15 @@ pub(crate) fn event(kind: Event, what: &dyn Display) -> Result<()> {
 
 #[cold]
 fn emit(kind: Event, what: &dyn Display, location: &'static Location<'static>) -> Result<()> {
-    // Backtraces and `tracing` have locks of their own.
-    let _delay = fork::delay();
     let caller = CALLER.get().filter(|_| kind == Event::Compile).unwrap_or(location);
     CALLER.set(Some(caller));
-    if let Some(filter) = &observers()?.trace {
+    let filter = observers()?.trace.as_ref();
+    if kind == Event::Dispatch && filter.is_none() && LevelFilter::current() < Level::TRACE {
+        return Ok(());
+    }
+    // Backtraces and `tracing` have locks of their own.
+    let _delay = fork::delay();
+    if let Some(filter) = filter {
         filter.print(kind, what, caller);
     }
     let (event, thread) = (kind.name(), trace::thread_number());
@@ -107,8 +111,14 @@ pub(crate) fn mapped(name: &dyn Display, code: &[u8]) -> Result<()> {
     let named = names_for_perf.then(|| perf::add(name, code));
     let dumped = dump_folder.as_ref().map(|folder| dump::write(folder, name, code));
     // To the tuner an error would mean that the plan is unusable, and watching must not change what runs.
-    for error in [named, dumped].into_iter().flatten().filter_map(Result::err) {
-        say(format_args!("{error}"));
+    // What fails for one kernel tends to fail for all, so it is said once.
+    static HAS_COMPLAINED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+    for (outcome, has_complained) in [named, dumped].into_iter().zip(&HAS_COMPLAINED) {
+        if let Some(Err(error)) = outcome
+            && !has_complained.swap(true, Ordering::Relaxed)
+        {
+            say(format_args!("{error}"));
+        }
     }
     Ok(())
 }
