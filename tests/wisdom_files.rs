@@ -131,7 +131,11 @@ fn processes_that_save_at_once_lose_nothing() {
 #[test]
 fn the_environment_names_a_file_that_serves_the_next_run() {
     match child::role().as_deref() {
-        Some("damaged") => return assert!(matches!(create(8), Err(Error::Wisdom { line: 1, .. }))),
+        Some("damaged") => {
+            return [false, true].into_iter().for_each(|is_known| {
+                (8..10).for_each(|n| assert_eq!(create(n).unwrap().report().from_wisdom, is_known))
+            });
+        }
         Some(run) => return (8..10).for_each(|n| assert_eq!(create(n).unwrap().report().from_wisdom, run == "again")),
         None if Target::detect() == Target::Portable => return,
         None => {}
@@ -145,6 +149,69 @@ fn the_environment_names_a_file_that_serves_the_next_run() {
     assert!(complaints.starts_with("fsspmdm: FSSPMDM_WISDOM is not saved") && complaints.lines().count() == 1);
 
     fs::write(folder.path().join("notes"), "precious").unwrap();
-    run("damaged", "notes");
+    fs::write(folder.path().join("newer"), "fsspmdm wisdom 2").unwrap();
+    for name in ["notes", "newer", ".", "notes/w"].into_iter().take(if cfg!(unix) { 4 } else { 3 }) {
+        let complaints = run("damaged", name);
+        assert!(complaints.starts_with("fsspmdm: FSSPMDM_WISDOM is ignored") && complaints.lines().count() == 1);
+    }
     assert_eq!(fs::read_to_string(folder.path().join("notes")).unwrap(), "precious");
+    assert_eq!(fs::read_to_string(folder.path().join("newer")).unwrap(), "fsspmdm wisdom 2");
+}
+
+const MANY: usize = 400;
+
+/// A file large enough to be appended to.
+fn many_plans() -> String {
+    parse((0..MANY).map(|n| with_one_plan(n).to_string()).collect::<String>()).unwrap().to_string()
+}
+
+#[test]
+fn creates_append_to_a_large_file_and_get_over_a_killed_save() {
+    if let Some(first) = child::role() {
+        let first: usize = first.parse().unwrap();
+        return (first..first + 10).for_each(|n| assert_eq!(create(n).unwrap().report().shape, (1, 2)));
+    }
+    if Target::detect() == Target::Portable {
+        return;
+    }
+    let (folder, before) = (tempfile::tempdir().unwrap(), many_plans());
+    let path = folder.path().join("w");
+    let start = |first: &str| child::command(first).env("FSSPMDM_WISDOM", &path).spawn().unwrap();
+    fs::write(&path, &before).unwrap();
+    assert_eq!(["1", "6", "11"].map(start).map(child::finish).concat(), "");
+    let after = fs::read_to_string(&path).unwrap();
+    assert!(after.starts_with(&before), "the file was rewritten");
+    assert_eq!(parse(&after).unwrap().len(), MANY + 20);
+
+    let block = format!("# appended\n{}", with_one_plan(MANY));
+    for length in 0..block.trim_end().len() {
+        assert_eq!(parse(format!("{before}{}", &block[..length])).unwrap().len(), MANY);
+    }
+    fs::write(&path, format!("{after}{}", &block[..40])).unwrap();
+    assert_eq!(child::finish(start("21")), "");
+    assert_eq!(Wisdom::load(&path).unwrap().len(), MANY + 30);
+}
+
+#[test]
+fn a_file_that_changes_during_the_run_is_read_again() {
+    let Some(path) = child::role() else {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("w");
+        if Target::detect() != Target::Portable {
+            let complaints = child::run(child::command(path.to_str().unwrap()).env("FSSPMDM_WISDOM", &path));
+            assert!(complaints.contains("is not saved") && complaints.lines().count() == 1, "{complaints}");
+        }
+        return;
+    };
+    let utf16 = format!("\u{feff}{}", many_plans()).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (n, bytes) in (1..).zip([many_plans().into_bytes(), utf16, many_plans().repeat(3).into_bytes()]) {
+        fs::write(&path, bytes).unwrap();
+        [n, n + 10].map(create).into_iter().for_each(|op| drop(op.unwrap()));
+        assert_eq!(Wisdom::load(&path).unwrap().len(), MANY + 2);
+        assert!(fs::read(&path).unwrap().len() < 2 * many_plans().len());
+    }
+    let damaged = fs::read_to_string(&path).unwrap() + "precious\nend\n";
+    fs::write(&path, &damaged).unwrap();
+    create(20).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
 }

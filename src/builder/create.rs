@@ -76,7 +76,7 @@ impl<'a, T: Element> Builder<'a, T> {
         let Self { a, updatable, stores, only, .. } = *self;
         let (scaling, summation) = (self.scaling()?, self.chosen_summation()?);
         let operands = self.layout.resolve::<T>(a.shape())?;
-        Lookup::new(self.wisdom, &Question { a, scaling, summation, updatable, operands, stores, only, target })
+        Ok(Lookup::new(self.wisdom, &Question { a, scaling, summation, updatable, operands, stores, only, target }))
     }
 
     /// The kernel for a plan from wisdom, or else the tuner's. A plan that no longer fits the product is passed over.

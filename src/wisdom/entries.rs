@@ -10,7 +10,10 @@ use crate::isa;
 use crate::plan::Plan;
 use crate::target::Target;
 
-const HEADER: &str = "fsspmdm wisdom";
+pub(super) const HEADER: &str = "fsspmdm wisdom";
+pub(super) const LAST_LINE: &str = "\nend\n";
+/// Comes before a block that was added in place. To a reader that does not know it, it is a comment.
+pub(super) const APPENDED: &str = "# appended";
 const VERSION: u64 = 1;
 /// Longer than any plan or key, and short enough to quote in an error.
 const LONGEST_PART: usize = 2000;
@@ -28,10 +31,12 @@ impl Entries {
     pub fn parse(text: &str, name: &str) -> Result<Self> {
         let damaged = |line, cause| Error::Wisdom { name: name.into(), line, cause };
         let (mut entries, mut is_open, mut number) = (Self::default(), false, 0);
-        for line in text.lines().flat_map(|line| line.trim_end().split('\r')).map(str::trim) {
+        for line in without_unfinished_block(text).lines().flat_map(|line| line.trim_end().split('\r')).map(str::trim) {
             number += 1;
             if line.starts_with('#') {
-                entries.comments.push(line.into());
+                if line != APPENDED {
+                    entries.comments.push(line.into());
+                }
                 continue;
             }
             match tidied(line).as_str() {
@@ -64,6 +69,15 @@ impl Entries {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.plans.is_empty() && self.sums.is_empty()
+    }
+
+    pub fn remove_keys_of(&mut self, other: &Self) {
+        self.plans.retain(|key, _| !other.plans.contains_key(key));
+        self.sums.retain(|key, _| !other.sums.contains_key(key));
+    }
+
     /// Where both have an entry for a key, that of `newer` is kept.
     pub fn extend(&mut self, newer: Self) {
         self.plans.extend(newer.plans);
@@ -71,6 +85,14 @@ impl Entries {
         if self.comments.is_empty() {
             self.comments = newer.comments;
         }
+    }
+}
+
+/// The writer of the last appended block may still be at work, or may have been killed.
+fn without_unfinished_block(text: &str) -> &str {
+    match text.rfind(&format!("{LAST_LINE}{APPENDED}\n")).map(|at| text.split_at(at + LAST_LINE.len())) {
+        Some((finished, block)) if !block.lines().any(|line| line.trim().eq_ignore_ascii_case("end")) => finished,
+        _ => text,
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::journal::Journal;
 use super::{Entries, Question, Wisdom, file, sums};
 use crate::algebra::{self, Rewritten};
 use crate::error::Result;
@@ -33,26 +34,39 @@ struct NamedFile {
     /// Absolute, so that a change of the working folder does not move it.
     path: PathBuf,
     wisdom: Wisdom,
+    /// `None` if the file could not be loaded, and so is left alone.
+    journal: Option<Journal>,
 }
 
+// The file is only a cache, so its faults are printed, once, and no create fails for them.
 impl NamedFile {
     /// Reads the file once for as long as the variable keeps its value.
-    fn current() -> Result<Option<Arc<Self>>> {
+    fn current() -> Option<Arc<Self>> {
         static LOADED: Lock<Option<Arc<NamedFile>>> = Lock::new(None);
-        let Some(setting) = settings::path("FSSPMDM_WISDOM") else { return Ok(None) };
+        let setting = settings::path("FSSPMDM_WISDOM")?;
         let mut loaded = LOADED.lock();
         if loaded.as_ref().is_none_or(|loaded| loaded.setting != setting) {
-            let path = std::path::absolute(&setting).unwrap_or_else(|_| setting.clone());
-            let wisdom = Wisdom(Lock::new(file::read_if_present(&path)?));
-            *loaded = Some(Arc::new(Self { setting, path, wisdom }));
+            *loaded = Some(Arc::new(Self::load(setting)));
         }
-        Ok(loaded.clone())
+        loaded.clone()
     }
 
-    /// A full disk or a read-only file is no reason to lose a good handle, so a failure is only printed.
+    fn load(setting: PathBuf) -> Self {
+        let path = std::path::absolute(&setting).unwrap_or_else(|_| setting.clone());
+        let (entries, journal) = match file::read_if_present(&path) {
+            Ok(entries) => (entries, Some(Journal::default())),
+            Err(error) => {
+                observe::say(format_args!("FSSPMDM_WISDOM is ignored: {error}"));
+                (Entries::default(), None)
+            }
+        };
+        Self { setting, path, wisdom: Wisdom(Lock::new(entries)), journal }
+    }
+
     fn save(&self, new: Entries) {
         static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);
-        match file::merge(&self.path, new) {
+        let Some(journal) = &self.journal else { return };
+        match journal.add(&self.path, new) {
             Ok(with_other_processes) => self.wisdom.entries().extend(with_other_processes),
             Err(_) if HAS_COMPLAINED.swap(true, Ordering::Relaxed) => {}
             Err(error) => observe::say(format_args!("FSSPMDM_WISDOM is not saved: {error}")),
@@ -62,15 +76,15 @@ impl NamedFile {
 
 impl<'a> Lookup<'a> {
     /// `None` if there is no wisdom to ask.
-    pub fn new(given: Option<&'a Wisdom>, question: &Question<'_>) -> Result<Option<Self>> {
+    pub fn new(given: Option<&'a Wisdom>, question: &Question<'_>) -> Option<Self> {
         let source = match given {
             Some(wisdom) => Some(Source::Given(wisdom)),
-            None => NamedFile::current()?.map(Source::Environment),
+            None => NamedFile::current().map(Source::Environment),
         };
-        Ok(source.map(|source| {
+        source.map(|source| {
             let (sums_key, plan_key) = question.keys();
             Self { source, sums_key, plan_key, new_sums: RefCell::new(None) }
-        }))
+        })
     }
 
     fn wisdom(&self) -> &Wisdom {
@@ -112,7 +126,7 @@ impl<'a> Lookup<'a> {
         let mut new = Entries::default();
         new.plans.extend(timed.map(|(plan, effort)| (self.plan_key(effort), plan)));
         new.sums.extend(self.new_sums.take().map(|sums| (self.sums_key.clone(), sums.into())));
-        if new.plans.is_empty() && new.sums.is_empty() {
+        if new.is_empty() {
             return;
         }
         self.wisdom().entries().extend(new.clone());

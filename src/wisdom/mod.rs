@@ -20,6 +20,7 @@
 
 mod entries;
 mod file;
+mod journal;
 mod key;
 mod lookup;
 mod sums;
@@ -66,7 +67,8 @@ impl Wisdom {
     /// loaded gives an error and stays as it is.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let entries = self.entries().clone();
-        file::merge(path.as_ref(), entries).map(drop)
+        let _turn = file::take_turn(path.as_ref())?;
+        file::rewrite(path.as_ref(), entries).map(drop)
     }
 
     /// The number of plans.
