@@ -54,14 +54,14 @@ fn write(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     }
 }
 
-enum Destination {
+pub(crate) enum Destination {
     /// Something that a process has open already, as after a shell's `>>`.
     Descriptor(File),
     /// A path that does not end in a link. It need not exist.
     Path(PathBuf),
 }
 
-fn follow_links(path: &Path) -> io::Result<Destination> {
+pub(crate) fn follow_links(path: &Path) -> io::Result<Destination> {
     const MOST_LINKS: usize = 64;
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {

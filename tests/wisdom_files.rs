@@ -215,3 +215,12 @@ fn a_file_that_changes_during_the_run_is_read_again() {
     create(20).unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_shares_the_lock_of_a_target_that_does_not_exist_yet() {
+    let folder = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("target", folder.path().join("link")).unwrap();
+    with_one_plan(1).save(folder.path().join("link")).unwrap();
+    assert_eq!([".target.lock", ".link.lock"].map(|name| folder.path().join(name).exists()), [true, false]);
+}

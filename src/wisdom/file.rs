@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Entries, MAX_FILE_BYTES};
 use crate::error::{Error, Result, within_limit};
-use crate::whole_file::write_whole_file;
+use crate::whole_file::{Destination, follow_links, write_whole_file};
 
 /// How often a read starts again because the file was replaced under it.
 const MOST_RETRIES: usize = 20;
@@ -76,10 +76,12 @@ impl Drop for Turn {
 /// Locks a hidden file beside the wisdom, which itself is replaced by saves and so cannot hold a lock.
 /// The system releases the lock when the file is closed, even by a crash.
 fn lock(path: &Path) -> io::Result<File> {
+    let irregular = || io::Error::new(ErrorKind::InvalidInput, "wisdom can only be saved to a regular file");
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return Err(io::Error::new(ErrorKind::InvalidInput, "wisdom can only be saved to a regular file"));
+        return Err(irregular());
     }
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    // A link shares its target's lock, even before the target exists.
+    let Destination::Path(path) = follow_links(path)? else { return Err(irregular()) };
     let name = [".".as_ref(), path.file_name().unwrap_or_default(), ".lock".as_ref()];
     let path = path.with_file_name(OsString::from_iter(name));
     // Another user's lock file may be open to reading only, which is enough on a local disk.
