@@ -10,7 +10,7 @@ use crate::lower::sparse::{self, Args, Geometry};
 use crate::plan::Plan;
 
 /// A candidate runs on top of create's own frames, and the two share the 64 KB that a kernel alone has in execute.
-const MOST_TIMED_FRAME_BYTES: u32 = 40 * 1024;
+const MOST_TIMED_FRAME_BYTES: u32 = 32 * 1024;
 
 pub(super) struct Sparse {
     pub code: Mapped,
