@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fsspmdm::{Builder, Explanation, Kernel, Plan, Report, Scalar, market};
+use fsspmdm::{Explanation, Kernel, Plan, Report, Scalar, market};
 
 use crate::disassemble::disassemble;
+use crate::files;
 use crate::memory::{self, Room};
 use crate::options::{self, DEFAULT_N, Product};
+use crate::status::Status;
 use crate::terminal::Terminal;
-use crate::{Status, files};
 
 #[derive(clap::Args)]
 #[command(after_help = "Nothing is timed, so the plan is the estimated one, and any target works on any machine.
@@ -46,7 +47,10 @@ pub fn explain<T: Scalar>(options: &Options) -> Result<Status> {
     Room::now().claim(memory::for_create(&a), "this operator")?;
 
     terminal.step(1, "generating code");
-    let builder = options.plan.into_iter().fold(options.product.builder(&a, options.n, scaling), Builder::plan);
+    let mut builder = options.product.builder(&a, options.n, scaling);
+    if let Some(plan) = options.plan {
+        builder = builder.plan(plan);
+    }
     let Explanation { report, ir, code, instructions, .. } = builder.explain().context(files::name(&options.a))?;
     terminal.end_progress();
 

@@ -43,9 +43,10 @@ pub fn name(path: &Path) -> String {
 pub fn read<M>(path: &Path, reader: fn(Box<dyn Read>, &str) -> fsspmdm::Result<M>) -> Result<M> {
     let name = name(path);
     ensure!(is_standard(path) || !path.is_dir(), "{name} is a folder; only `fsspmdm tune` takes folders");
-    let input: Box<dyn Read> = match is_standard(path) {
-        true => Box::new(Watched::new(io::stdin())),
-        false => Box::new(Watched::new(File::open(path).context(name.clone())?)),
+    let input: Box<dyn Read> = if is_standard(path) {
+        Box::new(Watched::new(io::stdin()))
+    } else {
+        Box::new(Watched::new(File::open(path).context(name.clone())?))
     };
     Ok(reader(input, &name)?)
 }
@@ -65,8 +66,10 @@ pub fn resolved(path: &Path) -> Option<PathBuf> {
     if is_standard(path) {
         return Some(path.into());
     }
-    fs::canonicalize(path).ok().or_else(|| {
-        let folder = fs::canonicalize(std::path::absolute(path).ok()?.parent()?).ok()?;
-        folder.is_dir().then_some(folder.join(path.file_name()?))
-    })
+    if let Ok(existing) = fs::canonicalize(path) {
+        return Some(existing);
+    }
+    let absolute = std::path::absolute(path).ok()?;
+    let folder = fs::canonicalize(absolute.parent()?).ok()?;
+    if folder.is_dir() { Some(folder.join(path.file_name()?)) } else { None }
 }

@@ -10,6 +10,7 @@ mod panel;
 mod race;
 mod report;
 mod run;
+mod status;
 mod terminal;
 mod tune;
 mod units;
@@ -18,16 +19,24 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use options::Command;
+use status::Status;
 use terminal::Terminal;
 
-/// How the command ended; of several, the greatest counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Done = 0,
-    Refused = 1,
-    Usage = 2,
-    WrongResult = 3,
+/// Fast products C = alpha·A·B + beta·C with a fixed, usually sparse A from a Matrix Market file.
+#[derive(Parser)]
+#[command(
+    name = "fsspmdm",
+    version,
+    after_help = "Start with: fsspmdm run A.mtx\n\n\
+        Exit codes: 0 done; 1 a file or job was refused; 2 a mistake in the command line; 3 a result failed its check."
+)]
+enum Command {
+    /// Multiply, check the result, and print the candidate kernels, the speed and the error
+    Run(run::Options),
+    /// Tune operators, compare them with plain kernels or another library, and write reports
+    Tune(tune::Options),
+    /// Show the structure found in A, the operation counts, the error bound, the plan and the code
+    Explain(explain::Options),
 }
 
 fn main() -> ExitCode {

@@ -9,28 +9,59 @@ use indicatif::HumanBytes;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The bytes that this process may still take, and the tightest limit's name.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Room(u64, &'static str);
+#[derive(Clone, Copy)]
+pub struct Room {
+    bytes: u64,
+    limit: &'static str,
+}
 
 impl Room {
     pub fn now() -> Self {
+        let mut room = Self { bytes: u64::MAX, limit: "at all" };
         let mut system = System::new();
         system.refresh_memory();
-        let machine = (system.total_memory() > 0).then(|| Self(system.available_memory(), "on this machine"));
+        // A system that cannot tell reports no memory at all.
+        if system.total_memory() > 0 {
+            room.restrict(system.available_memory(), "on this machine");
+        }
         let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        let group = in_control_groups(&groups, Path::new("/sys/fs/cgroup"));
-        let group = group.map(|bytes| Self(bytes, "under the control group's limit"));
-        [machine, group].into_iter().flatten().chain(under_process_limits()).min().unwrap_or(Self(u64::MAX, "at all"))
+        if let Some(bytes) = in_control_groups(&groups, Path::new("/sys/fs/cgroup")) {
+            room.restrict(bytes, "under the control group's limit");
+        }
+        #[cfg(target_os = "linux")]
+        room.restrict_to_process_limits();
+        room
+    }
+
+    fn restrict(&mut self, bytes: u64, limit: &'static str) {
+        if bytes < self.bytes {
+            *self = Self { bytes, limit };
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn restrict_to_process_limits(&mut self) {
+        use rlimit::Resource;
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        for (resource, usage_key, limit) in [
+            (Resource::AS, "VmSize:", "under the address-space limit (ulimit -v)"),
+            (Resource::DATA, "VmData:", "under the data limit (ulimit -d)"),
+        ] {
+            if let Ok((allowed, _)) = resource.get() {
+                let used = 1024 * number_after(usage_key, &status).unwrap_or(0);
+                self.restrict(allowed.saturating_sub(used), limit);
+            }
+        }
     }
 
     /// Sets memory aside for `what`, or says why it cannot.
     pub fn claim(&mut self, bytes: u128, what: &str) -> Result<()> {
-        let Self(left, limit) = *self;
+        let Self { bytes: left, limit } = *self;
         if bytes > left.into() {
             let needed = u64::try_from(bytes).map_or("over 16 EiB".into(), |bytes| HumanBytes(bytes).to_string());
             bail!("{what} needs {needed} of memory, but only {} is left {limit}", HumanBytes(left));
         }
-        self.0 -= bytes as u64;
+        self.bytes -= bytes as u64;
         Ok(())
     }
 }
@@ -47,49 +78,38 @@ pub fn for_create(a: &Operator) -> u128 {
 
 /// The least room in the listed groups and their ancestors. Cached files count as room, since they give way.
 fn in_control_groups(groups: &str, root: &Path) -> Option<u64> {
-    let in_hierarchy = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (mount, limit, used) = match controllers {
-            "" => ("", "memory.max", "anon"),
-            _ if controllers.split(',').any(|name| name == "memory") => {
-                ("memory", "memory.limit_in_bytes", "total_rss")
-            }
-            _ => return None,
-        };
-        let in_group = |group: &Path| {
-            let read = |file| std::fs::read_to_string(root.join(mount).join(group).join(file)).ok();
-            let used = read("memory.stat").and_then(|text| number_after(used, &text)).unwrap_or(0);
-            Some(read(limit)?.trim().parse::<u64>().ok()?.saturating_sub(used))
-        };
-        Path::new(group.trim_start_matches('/')).ancestors().filter_map(in_group).min()
+    groups.lines().filter_map(|line| in_hierarchy(line, root)).min()
+}
+
+/// The same for one line, `number:controllers:group`. Version 2 of control groups names no controllers.
+fn in_hierarchy(line: &str, root: &Path) -> Option<u64> {
+    let (_, rest) = line.split_once(':')?;
+    let (controllers, group) = rest.split_once(':')?;
+    let (mount, limit_file, usage_key) = if controllers.is_empty() {
+        ("", "memory.max", "anon")
+    } else if controllers.split(',').any(|name| name == "memory") {
+        ("memory", "memory.limit_in_bytes", "total_rss")
+    } else {
+        return None;
     };
-    groups.lines().filter_map(in_hierarchy).min()
+    let mut rooms = Vec::new();
+    for group in Path::new(group.trim_start_matches('/')).ancestors() {
+        let read = |file| std::fs::read_to_string(root.join(mount).join(group).join(file)).unwrap_or_default();
+        if let Ok(limit) = read(limit_file).trim().parse::<u64>() {
+            let used = number_after(usage_key, &read("memory.stat")).unwrap_or(0);
+            rooms.push(limit.saturating_sub(used));
+        }
+    }
+    rooms.into_iter().min()
 }
 
 fn number_after(key: &str, table: &str) -> Option<u64> {
-    table.lines().find_map(|line| {
+    for line in table.lines() {
         let mut words = line.split_whitespace();
-        words.next().filter(|word| *word == key).and(words.next()?.parse().ok())
-    })
-}
-
-#[cfg(target_os = "linux")]
-fn under_process_limits() -> Option<Room> {
-    use rlimit::Resource;
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let room = |(resource, used, name): (Resource, _, _)| {
-        let used = 1024 * number_after(used, &status).unwrap_or(0);
-        Some(Room(resource.get().ok()?.0.saturating_sub(used), name))
-    };
-    let limits = [
-        (Resource::AS, "VmSize:", "under the address-space limit (ulimit -v)"),
-        (Resource::DATA, "VmData:", "under the data limit (ulimit -d)"),
-    ];
-    limits.into_iter().filter_map(room).min()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn under_process_limits() -> Option<Room> {
+        if words.next() == Some(key) {
+            return words.next()?.parse().ok();
+        }
+    }
     None
 }
 
@@ -121,7 +141,9 @@ impl<R: Read> Read for Watched<R> {
             let grown = resident_bytes().unwrap_or(0).saturating_sub(self.resident_at_start);
             Room::now().claim(grown.into(), "a matrix of the entries read so far").map_err(io::Error::other)?;
         }
-        self.input.read(buffer).inspect(|count| self.unchecked_bytes += count)
+        let count = self.input.read(buffer)?;
+        self.unchecked_bytes += count;
+        Ok(count)
     }
 }
 

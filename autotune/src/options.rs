@@ -1,30 +1,11 @@
-//! The command line.
+//! The options that the subcommands share.
 
+use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser};
 use fsspmdm::{Builder, Effort, FsSpmdm, Layout, Operator, Scalar, Summation, Target};
-
-use crate::{explain, run, tune};
 
 /// The columns of B and C unless the user says otherwise: a panel as PyFR passes it.
 pub const DEFAULT_N: usize = 40;
-
-/// Fast products C = alpha·A·B + beta·C with a fixed, usually sparse A from a Matrix Market file.
-#[derive(Parser)]
-#[command(
-    name = "fsspmdm",
-    version,
-    after_help = "Start with: fsspmdm run A.mtx\n\n\
-        Exit codes: 0 done; 1 a file or job was refused; 2 a mistake in the command line; 3 a result failed its check."
-)]
-pub enum Command {
-    /// Multiply, check the result, and print the candidate kernels, the speed and the error
-    Run(run::Options),
-    /// Tune operators, compare them with plain kernels or another library, and write reports
-    Tune(tune::Options),
-    /// Show the structure found in A, the operation counts, the error bound, the plan and the code
-    Explain(explain::Options),
-}
 
 /// What every command needs to know about the product.
 #[derive(Args)]
@@ -62,9 +43,14 @@ impl Product {
 
     /// Options that were not given are left to the library, which reads its environment variables.
     pub fn builder<'a, T: Scalar>(&self, a: &'a Operator, n: usize, scaling: Scaling<T>) -> Builder<'a, T> {
-        let builder = FsSpmdm::builder(a, Layout::packed(n)).alpha(scaling.alpha).beta(scaling.beta);
-        let builder = if self.plain { builder.summation(Summation::Plain) } else { builder };
-        self.target.into_iter().fold(builder, Builder::target)
+        let mut builder = FsSpmdm::builder(a, Layout::packed(n)).alpha(scaling.alpha).beta(scaling.beta);
+        if self.plain {
+            builder = builder.summation(Summation::Plain);
+        }
+        if let Some(target) = self.target {
+            builder = builder.target(target);
+        }
+        builder
     }
 }
 
@@ -86,10 +72,15 @@ fn efforts() -> impl TypedValueParser<Value = Effort> {
 }
 
 fn finite(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-    number.ok_or("expected a finite number, such as -1, 0.5 or 2e-3")
+    match text.trim().parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok(number),
+        _ => Err("expected a finite number, such as -1, 0.5 or 2e-3"),
+    }
 }
 
 pub fn columns(text: &str) -> Result<usize, &'static str> {
-    text.trim().parse().ok().filter(|&n| n > 0).ok_or("expected a whole number from 1 up, in digits")
+    match text.trim().parse() {
+        Ok(0) | Err(_) => Err("expected a whole number from 1 up, in digits"),
+        Ok(n) => Ok(n),
+    }
 }

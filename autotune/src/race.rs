@@ -19,21 +19,31 @@ const ROUNDS_FOR_LONG_CALLS: usize = 3;
 /// The loop is compiled around `call`, so that calls follow each other as they do in a solver.
 pub fn runner<'a, T>(call: impl Fn(&[T], &mut [T]) + 'a) -> Runner<'a, T> {
     Box::new(move |b, c, calls| {
-        (0..calls).for_each(|_| call(b, black_box(&mut *c)));
+        for _ in 0..calls {
+            call(b, black_box(&mut *c));
+        }
         Ok(())
     })
 }
 
 pub fn handle_runner<'a, T: Scalar>(handle: FsSpmdm<T>) -> Runner<'a, T> {
-    Box::new(move |b, c, calls| Ok((0..calls).try_for_each(|_| handle.execute(b, black_box(&mut *c)))?))
+    Box::new(move |b, c, calls| {
+        for _ in 0..calls {
+            handle.execute(b, black_box(&mut *c))?;
+        }
+        Ok(())
+    })
 }
 
 /// Each runner's seconds for one call.
 pub fn race<T>(runners: &[Runner<'_, T>], b: &[T], c: &mut [T]) -> Result<Vec<f64>> {
-    let mut lanes = vec![(f64::INFINITY, 1); runners.len()];
+    let mut best_seconds = vec![f64::INFINITY; runners.len()];
+    let mut calls_per_measurement = vec![1; runners.len()];
     for round in 0..ROUNDS {
-        for (runner, (best, calls)) in runners.iter().zip(&mut lanes) {
+        for (index, runner) in runners.iter().enumerate() {
+            let (best, calls) = (&mut best_seconds[index], &mut calls_per_measurement[index]);
             if *best <= LONG_CALL {
+                // Brings this runner's code and data back into the caches.
                 runner(b, c, 1 + *calls / 3)?;
             } else if round >= ROUNDS_FOR_LONG_CALLS {
                 continue;
@@ -41,7 +51,7 @@ pub fn race<T>(runners: &[Runner<'_, T>], b: &[T], c: &mut [T]) -> Result<Vec<f6
             *best = best.min(measure(|calls| runner(b, c, calls), calls)?);
         }
     }
-    Ok(lanes.into_iter().map(|lane| lane.0).collect())
+    Ok(best_seconds)
 }
 
 /// Doubles `calls` until they take long enough to trust the clock.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use fsspmdm::market::{self, Dense};
-use fsspmdm::{Builder, MatRef, Plan, Scalar};
+use fsspmdm::{MatRef, Plan, Scalar};
 
 use crate::check::Inputs;
 use crate::files::{self, is_standard};
@@ -13,8 +13,9 @@ use crate::memory::{self, Room};
 use crate::options::{self, DEFAULT_N, Product, Search};
 use crate::panel::Panel;
 use crate::race::{handle_runner, race};
+use crate::status::Status;
 use crate::terminal::{Terminal, to_standard_output};
-use crate::{Status, units};
+use crate::units;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -60,8 +61,8 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     terminal.step(0, "reading");
     let a = files::read(&options.a, market::read_operator_from)?.matrix;
     let (m, k) = a.shape();
-    let given_b = options.b.as_deref().map(|path| Given::read(path, "B", k, (m, k))).transpose()?;
-    let given_c = options.c.as_deref().map(|path| Given::read(path, "C", m, (m, k))).transpose()?;
+    let given_b = Given::read(options.b.as_deref(), "B", k, (m, k))?;
+    let given_c = Given::read(options.c.as_deref(), "C", m, (m, k))?;
     let n = agreed_columns(options.n, given_b.iter().chain(&given_c))?;
     let rows_read = if scaling.beta == T::default() { 0 } else { m };
     let bytes = memory::for_create(&a) + Panel::<T>::bytes(k + m + rows_read, n);
@@ -69,13 +70,18 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
 
     terminal.step(1, "creating the kernel");
     fsspmdm::calibrate_clock();
-    let builder = options.product.builder(&a, n, scaling).effort(options.search.effort);
-    let handle = options.plan.into_iter().fold(builder, Builder::plan).create().context(files::name(&options.a))?;
+    let mut builder = options.product.builder(&a, n, scaling).effort(options.search.effort);
+    if let Some(plan) = options.plan {
+        builder = builder.plan(plan);
+    }
+    let handle = builder.create().context(files::name(&options.a))?;
 
     terminal.step(2, "multiplying and checking");
     let is_random = given_b.is_none();
-    let source_of_b = given_b.as_ref().map_or("random", |given| &given.name).to_owned();
-    let b = given_b.map_or_else(|| Panel::random(k, n, 1), Given::into_panel)?;
+    let (source_of_b, b) = match given_b {
+        Some(given) => (given.name.clone(), given.into_panel()?),
+        None => ("random".into(), Panel::random(k, n, 1)?),
+    };
     let (source_of_c, old_c) = match given_c {
         _ if rows_read == 0 => ("not read".into(), Panel::zeros(0, n)?),
         Some(given) => (given.name.clone(), given.into_panel()?),
@@ -86,7 +92,9 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     c[..old_c.len()].copy_from_slice(&old_c);
     handle.execute(&b[..], &mut c[..])?;
     let verdict = Inputs { a: &a, scaling, n, b: &b, c: &old_c, is_random, is_plain: options.product.plain }.check(&c);
-    if let Some(path) = options.out.as_deref().filter(|_| verdict.holds()) {
+    if verdict.holds()
+        && let Some(path) = &options.out
+    {
         write(path, MatRef::new(&c, m, n)?)?;
     }
 
@@ -117,19 +125,23 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
 
 impl Options {
     fn check_paths(&self) -> Result<()> {
-        let kept = [Some(&self.a), self.b.as_ref()].into_iter().flatten().map(PathBuf::as_path);
-        let from_input = kept.clone().chain(self.c.as_deref()).filter(|path| is_standard(path)).count();
-        ensure!(from_input <= 1, "only one of A, B and C can come from standard input");
-        self.out.iter().try_for_each(|out| files::check_output("--out", out, kept.clone().filter(|p| !is_standard(p))))
+        let inputs = [Some(self.a.as_path()), self.b.as_deref(), self.c.as_deref()];
+        let from_standard_input = inputs.iter().flatten().filter(|path| is_standard(path)).count();
+        ensure!(from_standard_input <= 1, "only one of A, B and C can come from standard input");
+        let Some(out) = &self.out else { return Ok(()) };
+        // The result may replace C's file, but not the other two.
+        let [a, b, _] = inputs;
+        files::check_output("--out", out, [a, b].into_iter().flatten().filter(|path| !is_standard(path)))
     }
 }
 
 impl Given {
-    fn read(path: &Path, role: &str, rows: usize, (m, k): (usize, usize)) -> Result<Self> {
+    fn read(path: Option<&Path>, role: &str, rows: usize, (m, k): (usize, usize)) -> Result<Option<Self>> {
+        let Some(path) = path else { return Ok(None) };
         let (name, matrix) = (files::name(path), files::read(path, market::read_dense_from)?.matrix);
         let (found, columns) = matrix.shape;
         ensure!(found == rows, "{name} is {found}×{columns}, but A is {m}×{k}, so {role} must have {rows} rows");
-        Ok(Self { name, matrix })
+        Ok(Some(Self { name, matrix }))
     }
 
     fn into_panel<T: Scalar>(self) -> Result<Panel<T>> {
@@ -147,14 +159,19 @@ impl Given {
 }
 
 fn agreed_columns<'a>(asked: Option<usize>, given: impl Iterator<Item = &'a Given>) -> Result<usize> {
-    let of_files =
-        given.map(|Given { name, matrix }| (matrix.shape.1, format!("{name} has {} columns", matrix.shape.1)));
-    let mut claims = asked.map(|n| (n, format!("--n is {n}"))).into_iter().chain(of_files);
-    let Some((n, first)) = claims.next() else { return Ok(DEFAULT_N) };
-    match claims.find(|claim| claim.0 != n) {
-        Some((_, other)) => bail!("{first}, but {other}"),
-        None => Ok(n),
+    let mut claims = Vec::new();
+    if let Some(n) = asked {
+        claims.push((n, format!("--n is {n}")));
     }
+    for Given { name, matrix } in given {
+        let (_, columns) = matrix.shape;
+        claims.push((columns, format!("{name} has {columns} columns")));
+    }
+    let Some((n, first_claim)) = claims.first() else { return Ok(DEFAULT_N) };
+    for (columns, claim) in &claims {
+        ensure!(columns == n, "{first_claim}, but {claim}");
+    }
+    Ok(*n)
 }
 
 fn write<T: Scalar>(path: &Path, c: MatRef<'_, T>) -> Result<()> {

@@ -38,9 +38,12 @@ impl Terminal {
     pub fn say(&self, text: impl Display) -> Result<()> {
         let lines: String = text.to_string().lines().map(|line| printable(line) + "\n").collect();
         let print = |output: &mut dyn Write| output.write_all(lines.as_bytes());
-        self.bar.suspend(|| match self.is_diverted {
-            true => unless_closed(print(&mut io::stderr())).context("standard error"),
-            false => to_standard_output(print),
+        self.bar.suspend(|| {
+            if self.is_diverted {
+                unless_closed(print(&mut io::stderr())).context("standard error")
+            } else {
+                to_standard_output(print)
+            }
         })
     }
 
@@ -58,7 +61,10 @@ pub fn to_standard_output(content: impl FnOnce(&mut dyn Write) -> io::Result<()>
 
 /// A reader that has seen enough, as `head` does, is no reason to fail or to leave files unwritten.
 fn unless_closed(written: io::Result<()>) -> io::Result<()> {
-    written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
 }
 
 /// One line, with control characters and changes of writing direction spelt out as in Rust.

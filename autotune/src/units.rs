@@ -2,14 +2,23 @@
 
 /// About three significant digits, and never an exponent.
 pub fn rounded(value: f64) -> String {
-    let decimals = [99.95, 9.995].iter().take_while(|&&least| value < least).count();
+    let decimals = if value < 9.995 {
+        2
+    } else if value < 99.95 {
+        1
+    } else {
+        0
+    };
     format!("{value:.decimals$}")
 }
 
 pub fn time(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let (size, unit) = units.into_iter().find(|unit| seconds >= 0.9995 * unit.0).unwrap_or((1e-9, "ns"));
-    format!("{} {unit}", rounded(seconds / size))
+    for (size, unit) in [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")] {
+        if seconds >= 0.9995 * size {
+            return format!("{} {unit}", rounded(seconds / size));
+        }
+    }
+    format!("{} ns", rounded(seconds / 1e-9))
 }
 
 pub fn ratio(value: Option<f64>) -> String {

@@ -105,7 +105,9 @@ impl Case {
     pub(super) fn repaying_calls(&self) -> Option<f64> {
         let gain = self.portable_seconds()? - self.seconds();
         let has_code = self.report.plan.kernel != fsspmdm::Kernel::Portable;
-        (gain > 0.0 && (has_code || self.saved_share() > 0.0)).then(|| (self.create_seconds() / gain).ceil())
+        // Otherwise the same kernel was timed twice, and any gain is noise.
+        let differs = has_code || self.saved_share() > 0.0;
+        if differs && gain > 0.0 { Some((self.create_seconds() / gain).ceil()) } else { None }
     }
 
     /// The share of the plain program's work that the algebra removed.

@@ -7,7 +7,8 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::{Case, Findings, Role};
+use super::case::{Case, Role};
+use super::findings::Findings;
 use crate::units::time;
 
 const WIDTH: u32 = 440;
@@ -33,9 +34,10 @@ fn svg(height: u32, draw: impl FnOnce(&DrawingArea<SVGBackend<'_>, Shift>) -> Re
     let mut text = String::new();
     draw(&SVGBackend::with_string(&mut text, (WIDTH, height)).into_drawing_area())?;
     // The style sheet says this once for the whole page.
-    Ok([" opacity=\"1\"", " font-family=\"sans-serif\"", " stroke=\"none\""]
-        .iter()
-        .fold(text, |text, default| text.replace(default, "")))
+    for default in [" opacity=\"1\"", " font-family=\"sans-serif\"", " stroke=\"none\""] {
+        text = text.replace(default, "");
+    }
+    Ok(text)
 }
 
 /// A bar for each entrant that ran, the fastest on top.
@@ -71,14 +73,20 @@ pub fn race(case: &Case) -> Result<String> {
 pub fn speedups(findings: &Findings) -> Result<String> {
     let size = |case: &Case| (case.report.entries.max(1) as f64).log10();
     let series = [(Case::speedup as fn(&Case) -> _, BLUE_DOT), (Case::rival_ratio, ORANGE_DOT)];
-    let dots = series.into_iter().flat_map(|(ratio, colour)| {
-        findings.cases().filter_map(move |(_, case)| Some((size(case), ratio(case)?, colour)))
-    });
+    let mut dots = Vec::new();
+    for (ratio, colour) in series {
+        for (_, case) in findings.cases() {
+            if let Some(ratio) = ratio(case) {
+                dots.push((size(case), ratio, colour));
+            }
+        }
+    }
     let sizes = findings.cases().map(|(_, case)| size(case));
-    let (least, most) = (sizes.clone().fold(f64::INFINITY, f64::min).floor(), sizes.fold(0.0, f64::max).floor() + 1.0);
+    let least = sizes.clone().fold(f64::INFINITY, f64::min).floor();
+    let most = sizes.fold(0.0, f64::max).floor() + 1.0;
     let entries = |power: &f64| if power.fract() == 0.0 { format!("{:.0}", 10f64.powf(*power)) } else { String::new() };
     let across = Axis { title: "Entries of A", least, most, labels: (most - least) as usize + 1, label: &entries };
-    scatter(dots.collect(), across, "Times as fast", 1.0)
+    scatter(dots, across, "Times as fast", 1.0)
 }
 
 /// Every case's share of the two ceilings.

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::{Case, Entrant, Findings, Spread, Subject};
+use super::case::{Case, Entrant};
+use super::findings::{Findings, Spread, Subject};
 
 type Column = (&'static str, fn(&Subject, &Case) -> Value);
 
@@ -48,33 +49,61 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub fn json(findings: &Findings, output: &mut dyn Write) -> io::Result<()> {
-    let kernel = |Entrant { role, label, seconds }: &Entrant| json!({"role": role.name(), "label": label, "seconds": seconds.as_ref().ok(), "problem": seconds.as_ref().err()});
-    let result = |(subject, case): (&Subject, &Case)| {
-        let figures = COLUMNS.iter().map(|(name, value)| (name.to_string(), value(subject, case)));
-        figures.chain([("kernels".into(), case.entrants.iter().map(kernel).collect())]).collect::<Map<_, _>>()
-    };
-    let spread = |Spread { count, geometric_mean, worst, best }| json!({"count": count, "geometric_mean": geometric_mean, "worst": worst.0, "best": best});
-    let (setup, problems) = (&findings.setup, findings.problems.iter());
+    let mut results = Vec::new();
+    for (subject, case) in findings.cases() {
+        let mut result = Map::new();
+        for (name, figure) in COLUMNS {
+            result.insert(name.to_string(), figure(subject, case));
+        }
+        result.insert("kernels".into(), case.entrants.iter().map(entrant_json).collect());
+        results.push(result);
+    }
+    let mut problems = Vec::new();
+    for problem in &findings.problems {
+        problems.push(json!({"path": problem.path, "problem": problem.message}));
+    }
+    let setup = &findings.setup;
     let document = json!({
         "version": setup.version,
         "machine": {"cpu": setup.cpu, "system": setup.system, "peak_gflops": findings.peak().map(|peak| 1e-9 * peak)},
         "options": {"alpha": setup.alpha, "beta": setup.beta, "effort": setup.effort, "against": setup.rival},
-        "summary": {"speedup": findings.speedups().map(spread), "against_ratio": findings.rival_ratios().map(spread)},
-        "results": Vec::from_iter(findings.cases().map(result)),
-        "problems": Vec::from_iter(problems.map(|problem| json!({"path": problem.path, "problem": problem.message}))),
+        "summary": {
+            "speedup": findings.speedups().map(spread_json),
+            "against_ratio": findings.rival_ratios().map(spread_json),
+        },
+        "results": results,
+        "problems": problems,
     });
     writeln!(output, "{document:#}")
 }
 
+fn entrant_json(Entrant { role, label, seconds }: &Entrant) -> Value {
+    json!({"role": role.name(), "label": label, "seconds": seconds.as_ref().ok(), "problem": seconds.as_ref().err()})
+}
+
+fn spread_json(Spread { count, geometric_mean, worst: (worst, _), best }: Spread) -> Value {
+    json!({"count": count, "geometric_mean": geometric_mean, "worst": worst, "best": best})
+}
+
+/// The last column holds the problem of a file that has no figures.
 pub fn csv(findings: &Findings, output: &mut dyn Write) -> io::Result<()> {
     let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    table.write_record(COLUMNS.iter().map(|column| column.0).chain(["problem"]))?;
+    for (name, _) in COLUMNS {
+        table.write_field(name)?;
+    }
+    table.write_record(["problem"])?;
     for (subject, case) in findings.cases() {
-        table.write_record(COLUMNS.iter().map(|column| column.1(subject, case)).chain([Value::Null]).map(cell))?;
+        for (_, figure) in COLUMNS {
+            table.write_field(cell(figure(subject, case)))?;
+        }
+        table.write_record([""])?;
     }
     for problem in &findings.problems {
-        let known = COLUMNS.iter().map(|column| json!(matches!(column.0, "name" | "path").then_some(&problem.path)));
-        table.write_record(known.chain([json!(problem.message)]).map(cell))?;
+        for (name, _) in COLUMNS {
+            let value = if matches!(*name, "name" | "path") { json!(problem.path) } else { Value::Null };
+            table.write_field(cell(value))?;
+        }
+        table.write_record([cell(json!(problem.message))])?;
     }
     output.write_all(&table.into_inner().map_err(|error| error.into_error())?)
 }

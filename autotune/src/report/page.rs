@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use askama::Template;
 use indicatif::{HumanBytes, HumanCount};
 
-use super::{Case, Findings, Role, charts, pattern};
+use super::case::{Case, Role};
+use super::findings::Findings;
+use super::{charts, pattern};
 use crate::units::{ratio, rounded, time};
 
 #[derive(Template)]
@@ -80,14 +82,17 @@ impl<T: Shown> Shown for Option<T> {
 
 impl Page<'_> {
     /// The plain kernels and the portable one look the same.
-    fn legend(&self) -> impl Iterator<Item = (String, &str)> {
-        let own = [(Role::Kept, "kept"), (Role::Candidate, "candidates"), (Role::Plain, "plain")];
-        own.into_iter().chain(self.findings.setup.rival.as_deref().map(|name| (Role::Rival, name))).map(
-            |(role, text)| {
-                let plotters::style::RGBColor(red, green, blue) = charts::colour(role);
-                (format!("#{red:02x}{green:02x}{blue:02x}"), text)
-            },
-        )
+    fn legend(&self) -> Vec<(String, &str)> {
+        let colour = |role| {
+            let plotters::style::RGBColor(red, green, blue) = charts::colour(role);
+            format!("#{red:02x}{green:02x}{blue:02x}")
+        };
+        let mut legend =
+            vec![(colour(Role::Kept), "kept"), (colour(Role::Candidate), "candidates"), (colour(Role::Plain), "plain")];
+        if let Some(name) = &self.findings.setup.rival {
+            legend.push((colour(Role::Rival), name));
+        }
+        legend
     }
 
     fn first(&self) -> Option<&Case> {

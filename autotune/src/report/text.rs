@@ -1,6 +1,7 @@
 //! The report on the terminal: a row for each case as it finishes, then the means.
 
-use super::{Case, Findings, Spread};
+use super::case::Case;
+use super::findings::{Findings, Spread};
 use crate::units::{ratio, rounded, time};
 
 pub struct Table {
@@ -54,7 +55,9 @@ pub fn closing_lines(findings: &Findings) -> String {
     let passed = findings.cases().filter(|(_, case)| case.verdict.holds()).count();
     let mut lines = format!("\nResults within their error bounds: {passed} of {cases}\n");
     lines += &compared("the fastest plain kernel", findings.speedups());
-    lines.extend(findings.setup.rival.iter().map(|name| compared(name, findings.rival_ratios())));
+    if let Some(name) = &findings.setup.rival {
+        lines += &compared(name, findings.rival_ratios());
+    }
     if !findings.problems.is_empty() {
         lines += &format!("Not tuned, for the errors above: {}\n", findings.problems.len());
     }

@@ -103,9 +103,15 @@ fn move_panels<T: Scalar>(b: &[T], c: &mut [T]) {
 fn move_chunks<'b, 'c, T: Scalar, const LEN: usize>(b: &'b [T], c: &'c mut [T]) -> (&'b [T], &'c mut [T]) {
     let ((b, b_rest), (c, c_rest)) = (b.as_chunks::<LEN>(), c.as_chunks_mut::<LEN>());
     let mut sums = [T::default(); LEN];
-    let add = |sums: &mut [T; LEN], from: &[T; LEN]| (0..LEN).for_each(|at| sums[at] = sums[at] + from[at]);
+    let add = |sums: &mut [T; LEN], from: &[T; LEN]| {
+        for at in 0..LEN {
+            sums[at] = sums[at] + from[at];
+        }
+    };
     let (b_alone, b) = b.split_at(b.len().saturating_sub(c.len()));
-    b_alone.iter().for_each(|from| add(&mut sums, from));
+    for from in b_alone {
+        add(&mut sums, from);
+    }
     for (from, to) in b.iter().zip(&mut *c) {
         add(&mut sums, from);
         *to = sums;

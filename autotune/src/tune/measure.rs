@@ -42,7 +42,10 @@ impl<T: Scalar> Bench<'_, T> {
         let bytes = memory::for_create(a) + Panel::<T>::bytes(k + m + rows_read, n);
         room.claim(bytes, &format!("a {m}×{k} operator with N = {n}"))?;
         let builder = self.product.builder(a, n, self.scaling).effort(self.effort);
-        let handle = self.wisdom.into_iter().fold(builder.clone(), Builder::wisdom).create()?;
+        let handle = match self.wisdom {
+            Some(wisdom) => builder.clone().wisdom(wisdom).create()?,
+            None => builder.clone().create()?,
+        };
         let report = handle.report().clone();
         // The kernels that are built only for comparison stay out of the user's wisdom, FSSPMDM_WISDOM included.
         let discarded = Wisdom::new();
@@ -58,18 +61,20 @@ impl<T: Scalar> Bench<'_, T> {
         let verdict = inputs.check(&c);
 
         let mut field = Field { entrants: Vec::new(), runners: Vec::new(), room, handle_bytes: memory::for_handle(a) };
-        field.enter_handle(Role::Kept, "", Ok(handle));
+        field.enter_by_plan(Role::Kept, handle);
         let mut rival_create_seconds = None;
         if let Some(rival) = self.rival {
-            let checked = rival.create(a, n, scaling, &mut field.room).and_then(|handle| {
+            let mut checked_runner = || {
+                let handle = rival.create(a, n, scaling, &mut field.room)?;
                 reset(&mut c);
                 handle.execute(&b, &mut c);
                 let verdict = Inputs { is_plain: false, ..inputs }.check(&c);
                 ensure!(verdict.holds(), "its result is wrong: {verdict}");
                 rival_create_seconds = Some(handle.create_seconds);
                 Ok(runner(move |b, c| handle.execute(b, c)))
-            });
-            field.enter(Role::Rival, rival.name.clone(), checked);
+            };
+            let runner = checked_runner();
+            field.enter(Role::Rival, rival.name.clone(), runner);
         }
         field.enter_baselines(&builder, report.target);
         field.enter_candidates(&builder, &report);
@@ -77,15 +82,22 @@ impl<T: Scalar> Bench<'_, T> {
         // The ceilings run in the same race, so that they see the same clock speed, neighbours and caches.
         let Field { mut entrants, mut runners, .. } = field;
         let target = if report.target == Target::Portable { Target::detect() } else { report.target };
-        let (multiply_adds, operations) = ceilings::multiply_adds(target).unzip();
+        let traffic_index = runners.len();
         runners.push(ceilings::traffic(target));
-        runners.extend(multiply_adds);
-        let mut times = race(&runners, &b, &mut c)?.into_iter();
-        let built = entrants.iter_mut().filter_map(|entrant| entrant.seconds.as_mut().ok());
-        built.zip(&mut times).for_each(|(seconds, time)| *seconds = time);
+        let mut peak_operations = None;
+        if let Some((multiply_adds, operations)) = ceilings::multiply_adds(target) {
+            runners.push(multiply_adds);
+            peak_operations = Some(operations as f64);
+        }
+        let times = race(&runners, &b, &mut c)?;
+
+        let untimed = entrants.iter_mut().filter(|entrant| entrant.seconds.is_ok());
+        for (entrant, &seconds) in untimed.zip(&times) {
+            entrant.seconds = Ok(seconds);
+        }
         let working_set = Panel::<T>::bytes(k + m, n) as f64;
-        let bandwidth = times.next().map_or(0.0, |seconds| working_set / seconds);
-        let peak = operations.zip(times.next()).map(|(operations, seconds)| operations as f64 / seconds);
+        let bandwidth = working_set / times[traffic_index];
+        let peak = peak_operations.map(|operations| operations / times[traffic_index + 1]);
         let traffic = Panel::<T>::bytes(used_columns(a) + m, n) as f64;
         Ok(Case { report, verdict, entrants, rival_create_seconds, peak, bandwidth, working_set, traffic })
     }
@@ -93,17 +105,23 @@ impl<T: Scalar> Bench<'_, T> {
 
 impl<'a, T: Scalar> Field<'a, T> {
     fn enter(&mut self, role: Role, label: String, runner: Result<Runner<'a, T>>) {
-        let seconds = runner.map(|runner| self.runners.push(runner)).map(|()| f64::NAN);
-        self.entrants.push(Entrant { role, label, seconds: seconds.map_err(|why| format!("{why:#}")) });
+        let seconds = match runner {
+            Ok(runner) => {
+                self.runners.push(runner);
+                // The race fills this in.
+                Ok(f64::NAN)
+            }
+            Err(why) => Err(format!("{why:#}")),
+        };
+        self.entrants.push(Entrant { role, label, seconds });
     }
 
-    /// A handle is labelled by its plan; `name` says which standard kernel it is, or would have been.
-    fn enter_handle(&mut self, role: Role, name: &str, handle: Result<FsSpmdm<T>>) {
-        let label = match &handle {
-            Ok(handle) if name.is_empty() => handle.report().plan.to_string(),
-            _ => name.into(),
-        };
-        self.enter(role, label, handle.map(handle_runner));
+    fn enter_handle(&mut self, role: Role, label: &str, handle: Result<FsSpmdm<T>>) {
+        self.enter(role, label.into(), handle.map(handle_runner));
+    }
+
+    fn enter_by_plan(&mut self, role: Role, handle: FsSpmdm<T>) {
+        self.enter_handle(role, &handle.report().plan.to_string(), Ok(handle));
     }
 
     fn create(&mut self, builder: Builder<'_, T>) -> Result<FsSpmdm<T>> {
@@ -118,11 +136,12 @@ impl<'a, T: Scalar> Field<'a, T> {
         if report.plan.kernel == kernel {
             return Ok(handle);
         }
-        match report.candidates.iter().find(|candidate| is_kind(candidate.plan, kernel, nr)).map(|found| &found.outcome)
+        if let Some(candidate) = report.candidates.iter().find(|candidate| is_kind(candidate.plan, kernel, nr))
+            && let Outcome::NotBuilt(why) = &candidate.outcome
         {
-            Some(Outcome::NotBuilt(why)) => bail!("{why}"),
-            _ => bail!("no code is generated on the {} target", report.target),
+            bail!("{why}");
         }
+        bail!("no code is generated on the {} target", report.target)
     }
 
     fn enter_baselines(&mut self, builder: &Builder<'_, T>, target: Target) {
@@ -147,7 +166,10 @@ impl<'a, T: Scalar> Field<'a, T> {
         for (name, kernel, nr) in STANDARD_KERNELS {
             if !report.candidates.iter().any(|candidate| is_kind(candidate.plan, kernel, nr)) {
                 let handle = self.create_only(&builder.clone().effort(Effort::Estimate), kernel, nr);
-                self.enter_handle(Role::Candidate, if handle.is_ok() { "" } else { name }, handle);
+                match handle {
+                    Ok(handle) => self.enter_by_plan(Role::Candidate, handle),
+                    Err(why) => self.enter(Role::Candidate, name.into(), Err(why)),
+                }
             }
         }
     }
@@ -160,6 +182,10 @@ fn is_kind(plan: Plan, kernel: Kernel, nr: Option<usize>) -> bool {
 /// The rows of B that a product has to read.
 fn used_columns(a: &Operator) -> usize {
     let mut is_used = vec![false; a.shape().1];
-    a.factors().flatten().filter(|entry| *entry.0 != 0.0).for_each(|(_, (_, column))| is_used[column as usize] = true);
+    for (&value, (_, column)) in a.factors().flatten() {
+        if value != 0.0 {
+            is_used[column as usize] = true;
+        }
+    }
     is_used.into_iter().filter(|&is_used| is_used).count()
 }

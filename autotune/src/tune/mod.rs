@@ -7,14 +7,14 @@ mod sources;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use fsspmdm::wisdom::Wisdom;
 use fsspmdm::{Scalar, market};
 
-use crate::Status;
 use crate::files::{self, is_standard};
 use crate::options::{self, DEFAULT_N, Product, Search};
 use crate::report::{self, Findings, Problem, Setup, Subject, Table};
+use crate::status::Status;
 use crate::terminal::{Terminal, printable, to_standard_output};
 use measure::Bench;
 use rival::Rival;
@@ -59,13 +59,18 @@ pub struct Options {
 
 pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
     let scaling = options.product.scaling::<T>(0.0)?;
-    if let Some(target) = options.product.target.filter(|target| !target.is_supported()) {
+    if let Some(target) = options.product.target
+        && !target.is_supported()
+    {
         return Err(fsspmdm::Error::UnsupportedTarget(target).into());
     }
     let (sources, problems) = sources::find(&options.paths);
     options.check_outputs(&sources)?;
-    let load = |path: &Path| if path.exists() { Wisdom::load(path) } else { Ok(Wisdom::new()) };
-    let wisdom = options.wisdom.as_deref().map(load).transpose()?;
+    let wisdom = match &options.wisdom {
+        Some(path) if path.exists() => Some(Wisdom::load(path)?),
+        Some(_) => Some(Wisdom::new()),
+        None => None,
+    };
     let rival = options.against.as_deref().map(Rival::load).transpose()?;
     let effort = options.search.effort;
     let bench = Bench { product: &options.product, scaling, effort, rival: rival.as_ref(), wisdom: wisdom.as_ref() };
@@ -78,7 +83,9 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
     let is_diverted = options.reports().any(|(_, path, _)| files::is_standard_output(path));
     let terminal = Terminal::new(is_diverted).with_progress(sources.len() * widths.len())?;
     let table = Table::new(sources.iter().map(|source| &*source.name), rival.is_some());
-    problems.iter().for_each(|problem| terminal.complain(&problem.message));
+    for problem in &problems {
+        terminal.complain(&problem.message);
+    }
     let mut findings = Findings { setup, subjects: Vec::new(), problems };
     let mut rows = 0;
     for (index, Source { path, name }) in sources.iter().enumerate() {
@@ -88,12 +95,23 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
             findings.problems.push(problem);
         };
         terminal.step(index * widths.len(), name);
-        let Ok(file) = files::read(path, market::read_operator_from).map_err(&mut give_up) else { continue };
+        let file = match files::read(path, market::read_operator_from) {
+            Ok(file) => file,
+            Err(error) => {
+                give_up(error);
+                continue;
+            }
+        };
         let mut subject = Subject::new(name, path, &file);
         for (done, &n) in (index * widths.len()..).zip(&widths) {
             terminal.step(done, format_args!("{name}, N = {n}"));
-            let measured = bench.measure(&file.matrix, n).context(subject.path.clone());
-            let Ok(case) = measured.map_err(&mut give_up) else { continue };
+            let case = match bench.measure(&file.matrix, n) {
+                Ok(case) => case,
+                Err(error) => {
+                    give_up(error.context(subject.path.clone()));
+                    continue;
+                }
+            };
             if rows == 0 {
                 terminal.say(table.heading())?;
             }
@@ -101,7 +119,9 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
             rows += 1;
             subject.cases.push(case);
         }
-        findings.subjects.extend((!subject.cases.is_empty()).then_some(subject));
+        if !subject.cases.is_empty() {
+            findings.subjects.push(subject);
+        }
     }
     terminal.end_progress();
     if rows == 0 {
@@ -141,21 +161,19 @@ impl Options {
 
     /// Writes every output that can be written, whatever becomes of the others.
     fn finish(&self, findings: &Findings, wisdom: Option<&Wisdom>, terminal: &Terminal) -> Status {
-        let saved = self.wisdom.as_deref().zip(wisdom).map(|(path, wisdom)| {
-            wisdom.save(path)?;
-            terminal.say(format_args!("Wrote {} (plans: {})", files::name(path), wisdom.len()))
-        });
-        let written = self.reports().map(|(_, path, writer)| {
-            if is_standard(path) {
-                return to_standard_output(|output| writer(findings, output));
-            }
-            market::write_whole_file(path, |output| writer(findings, output))?;
-            terminal.say(format_args!("Wrote {}", files::name(path)))
-        });
+        let mut outcomes = Vec::new();
+        if let (Some(path), Some(wisdom)) = (&self.wisdom, wisdom) {
+            outcomes.push(save_wisdom(wisdom, path, terminal));
+        }
+        for (_, path, writer) in self.reports() {
+            outcomes.push(write_report(findings, writer, path, terminal));
+        }
         let mut status = if findings.problems.is_empty() { Status::Done } else { Status::Refused };
-        for error in saved.into_iter().chain(written).filter_map(Result::err) {
-            terminal.complain(format_args!("{error:#}"));
-            status = Status::Refused;
+        for outcome in outcomes {
+            if let Err(error) = outcome {
+                terminal.complain(format_args!("{error:#}"));
+                status = Status::Refused;
+            }
         }
         for (subject, case) in findings.cases().filter(|(_, case)| !case.verdict.holds()) {
             terminal.complain(format_args!("{}, N = {}: wrong result: {}", subject.path, case.report.n, case.verdict));
@@ -163,4 +181,17 @@ impl Options {
         }
         status
     }
+}
+
+fn save_wisdom(wisdom: &Wisdom, path: &Path, terminal: &Terminal) -> Result<()> {
+    wisdom.save(path)?;
+    terminal.say(format_args!("Wrote {} (plans: {})", files::name(path), wisdom.len()))
+}
+
+fn write_report(findings: &Findings, writer: report::Writer, path: &Path, terminal: &Terminal) -> Result<()> {
+    if is_standard(path) {
+        return to_standard_output(|output| writer(findings, output));
+    }
+    market::write_whole_file(path, |output| writer(findings, output))?;
+    terminal.say(format_args!("Wrote {}", files::name(path)))
 }

@@ -79,7 +79,8 @@ impl Rival {
             dense[row as usize * k + column as usize] = T::from_f64(value);
         }
 
-        let (lengths, [m, n, k]) = ((k * n, m * n), [m, n, k].map(|size| size as c_int));
+        let lengths = (k * n, m * n);
+        let [m, n, k] = [m, n, k].map(|size| size as c_int);
         let datatype = c_int::from(T::PRECISION == Precision::F32);
         let [alpha, beta, values] =
             [ptr::from_ref(&scaling.alpha), &scaling.beta, dense.as_ptr()].map(<*const T>::cast);
@@ -102,8 +103,10 @@ unsafe fn function<F: Copy>(library: &'static Library, symbol: &str, name: &str)
 
 impl Drop for Rival {
     fn drop(&mut self) {
-        // SAFETY: every handle borrows `self`, so all have been destroyed.
-        self.finalize.into_iter().for_each(|finalize| unsafe { finalize() });
+        if let Some(finalize) = self.finalize {
+            // SAFETY: every handle borrows `self`, so all have been destroyed.
+            unsafe { finalize() };
+        }
     }
 }
 
