@@ -17,8 +17,12 @@ pub const FSSPMDM_ROW_MAJOR: c_int = 0;
 pub const FSSPMDM_COLUMN_MAJOR: c_int = 1;
 
 pub(crate) fn choice<T: Copy>(name: &str, value: c_int, choices: &[(c_int, T)], expected: &str) -> Result<T> {
-    let found = choices.iter().find(|choice| choice.0 == value);
-    found.map(|choice| choice.1).ok_or_else(|| invalid(format_args!("{name} is {value}, but must be {expected}")))
+    for &(number, meaning) in choices {
+        if number == value {
+            return Ok(meaning);
+        }
+    }
+    Err(invalid(format_args!("{name} is {value}, but must be {expected}")))
 }
 
 pub(crate) fn precision(value: c_int) -> Result<Precision> {
@@ -45,18 +49,19 @@ pub(crate) fn size(name: &str, value: i64) -> Result<usize> {
 pub(crate) fn check_pointer<T>(name: &str, start: *const T, len: usize) -> Result {
     #[cold]
     #[inline(never)]
-    fn refuse(name: &str, address: usize, alignment: usize, len: usize) -> Result {
-        match address {
-            _ if !address.is_multiple_of(alignment) => {
-                Err(invalid(format_args!("{name} is not aligned to {alignment} bytes")))
-            }
-            _ if len == 0 => Ok(()),
-            0 => Err(invalid(format_args!("{name} is NULL"))),
-            _ => Err(invalid(format_args!("{name} is larger than memory can be"))),
+    fn refuse_unless_empty(name: &str, address: usize, alignment: usize, len: usize) -> Result {
+        if !address.is_multiple_of(alignment) {
+            Err(invalid(format_args!("{name} is not aligned to {alignment} bytes")))
+        } else if len == 0 {
+            Ok(())
+        } else if address == 0 {
+            Err(invalid(format_args!("{name} is NULL")))
+        } else {
+            Err(invalid(format_args!("{name} is larger than memory can be")))
         }
     }
-    let is_plain = !start.is_null() && start.is_aligned() && len <= isize::MAX as usize / size_of::<T>();
-    if is_plain { Ok(()) } else { refuse(name, start.addr(), align_of::<T>(), len) }
+    let is_usable = !start.is_null() && start.is_aligned() && len <= isize::MAX as usize / size_of::<T>();
+    if is_usable { Ok(()) } else { refuse_unless_empty(name, start.addr(), align_of::<T>(), len) }
 }
 
 pub(crate) unsafe fn slice<'a, T>(name: &str, start: *const T, len: usize) -> Result<&'a [T]> {

@@ -60,8 +60,11 @@ fn check_lines<T>(name: &str, input: *const T, own: &Footprint, c: *const T, of_
     }
     let mut written = of_c.lines_at(c).peekable();
     for (start, end) in own.lines_at(input) {
-        while written.next_if(|line| line.1 <= start).is_some() {}
-        if written.peek().is_some_and(|line| line.0 < end) {
+        // Both lists ascend, so a line of C that ends before this line is before the later ones too.
+        while written.peek().is_some_and(|&(_, written_end)| written_end <= start) {
+            written.next();
+        }
+        if written.peek().is_some_and(|&(written_start, _)| written_start < end) {
             return Err(failure(FSSPMDM_OVERLAP, format_args!("C overlaps {name}")));
         }
     }

@@ -14,39 +14,37 @@ use crate::status::{Result, Status, guard};
 /// C = alpha A B + beta C, compiled for small dense matrices that all arrive with each call.
 pub struct OpaqueGemm(());
 
-struct Kernel<T> {
+struct CheckedGemm<T> {
     gemm: Gemm<T>,
     /// Of A, B and C.
     footprints: [Footprint; 3],
 }
 
-impl<T: Scalar> Object for Kernel<T> {
+impl<T: Scalar> Object for CheckedGemm<T> {
     const KIND: Kind = Kind::by_precision(T::PRECISION, Kind::GemmF32, Kind::GemmF64);
     type Opaque = OpaqueGemm;
 }
 
-impl<T: Scalar> Kernel<T> {
+impl<T: Scalar> CheckedGemm<T> {
     fn new([m, n, k]: [usize; 3], options: &GemmOptions) -> Result<Self> {
         let order = arguments::order(options.order)?;
-        let flips = [flag("transpose_a", options.transpose_a)?, flag("transpose_b", options.transpose_b)?];
+        let (transpose_a, stored_a) = stored("transpose_a", options.transpose_a, (m, k))?;
+        let (transpose_b, stored_b) = stored("transpose_b", options.transpose_b, (k, n))?;
         let footprints = [
-            Footprint::new("lda", if flips[0] { (k, m) } else { (m, k) }, order, options.lda)?,
-            Footprint::new("ldb", if flips[1] { (n, k) } else { (k, n) }, order, options.ldb)?,
+            Footprint::new("lda", stored_a, order, options.lda)?,
+            Footprint::new("ldb", stored_b, order, options.ldb)?,
             Footprint::new("ldc", (m, n), order, options.ldc)?,
         ];
         let [lda, ldb, ldc] = footprints.map(|footprint| footprint.leading);
-        let [first, second] = flips.map(|flip| if flip { Transpose::Yes } else { Transpose::No });
+        let accumulation =
+            if flag("accumulate_f64", options.accumulate_f64)? { Precision::F64 } else { Precision::F32 };
         let descriptor = Descriptor::new(m, n, k)
             .order(order)
-            .transposes(first, second)
+            .transposes(transpose_a, transpose_b)
             .leading_dimensions(lda, ldb, ldc)
             .alpha(options.alpha)
             .beta(options.beta)
-            .accumulation(if flag("accumulate_f64", options.accumulate_f64)? {
-                Precision::F64
-            } else {
-                Precision::F32
-            });
+            .accumulation(accumulation);
         Ok(Self { gemm: Gemm::dispatch(&descriptor)?, footprints })
     }
 
@@ -73,25 +71,41 @@ impl<T: Scalar> Kernel<T> {
         (b, step_b): (*const T, i64),
         (c, step_c): (*mut T, Option<i64>),
     ) -> Result {
-        let (count, starts) = (size("count", count)?, [a, b, c]);
-        let steps = [size("step_a", step_a)?, size("step_b", step_b)?, size("step_c", step_c.unwrap_or(0))?];
-        let counts = [count, count, if step_c.is_some() { count } else { 1 }];
-        let spans = [0, 1, 2].map(|at| span(counts[at], steps[at], self.footprints[at].extent));
-        check_pointers(starts, spans)?;
-        if !(are_apart(a, spans[0], c, spans[2]) && are_apart(b, spans[1], c, spans[2])) {
-            let member = |index: usize| [0, 1, 2].map(|at| starts[at].wrapping_add(index.wrapping_mul(steps[at])));
-            (0..count).try_for_each(|index| self.check_inputs_apart(member(index)))?;
-        }
-        let batch = Batch::new(count).step_a(steps[0]).step_b(steps[1]).step_c(steps[2]);
-        // SAFETY: the caller's promise, and the checks.
-        Ok(unsafe {
-            if step_c.is_some() {
-                self.gemm.execute_batch_raw(batch, a, b, c)
-            } else {
-                self.gemm.execute_reduce_raw(batch, a, b, c)
+        let is_sum = step_c.is_none();
+        let count = size("count", count)?;
+        let step_a = size("step_a", step_a)?;
+        let step_b = size("step_b", step_b)?;
+        let step_c = size("step_c", step_c.unwrap_or(0))?;
+
+        let [of_a, of_b, of_c] = &self.footprints;
+        let a_len = span(count, step_a, of_a.extent);
+        let b_len = span(count, step_b, of_b.extent);
+        let c_len = if is_sum { of_c.extent } else { span(count, step_c, of_c.extent) };
+        check_pointers([a, b, c], [a_len, b_len, c_len])?;
+        // Batches may interleave, as long as no product's C overlaps its own inputs.
+        if !are_apart(a, a_len, c, c_len) || !are_apart(b, b_len, c, c_len) {
+            for index in 0..count {
+                let member = |first: *const T, step| first.wrapping_add(index.wrapping_mul(step));
+                self.check_inputs_apart([member(a, step_a), member(b, step_b), member(c, step_c)])?;
             }
-        }?)
+        }
+
+        let batch = Batch::new(count).step_a(step_a).step_b(step_b).step_c(step_c);
+        // SAFETY: the caller's promise, and the checks.
+        unsafe {
+            if is_sum {
+                self.gemm.execute_reduce_raw(batch, a, b, c)?;
+            } else {
+                self.gemm.execute_batch_raw(batch, a, b, c)?;
+            }
+        }
+        Ok(())
     }
+}
+
+/// What a transpose option says, and the shape in which the matrix is then stored.
+fn stored(name: &str, option: c_int, (rows, columns): (usize, usize)) -> Result<(Transpose, (usize, usize))> {
+    if flag(name, option)? { Ok((Transpose::Yes, (columns, rows))) } else { Ok((Transpose::No, (rows, columns))) }
 }
 
 #[inline(always)]
@@ -117,8 +131,8 @@ pub unsafe extern "C" fn fsspmdm_gemm_dispatch(
         object::create(result, || {
             let (sizes, options) = ([size("m", m)?, size("n", n)?, size("k", k)?], options::read(options)?);
             Ok(match arguments::precision(precision)? {
-                Precision::F32 => object::new(Kernel::<f32>::new(sizes, &options)?),
-                Precision::F64 => object::new(Kernel::<f64>::new(sizes, &options)?),
+                Precision::F32 => object::new(CheckedGemm::<f32>::new(sizes, &options)?),
+                Precision::F64 => object::new(CheckedGemm::<f64>::new(sizes, &options)?),
             })
         })
     })
@@ -133,7 +147,7 @@ pub unsafe extern "C" fn fsspmdm_gemm_execute_f64(
     c: *mut f64,
 ) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { object::get::<Kernel<f64>>(gemm)?.execute(a, b, c) })
+    guard(|| unsafe { object::get::<CheckedGemm<f64>>(gemm)?.execute(a, b, c) })
 }
 
 /// `fsspmdm_gemm_execute_f64` for `float`.
@@ -145,7 +159,7 @@ pub unsafe extern "C" fn fsspmdm_gemm_execute_f32(
     c: *mut f32,
 ) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { object::get::<Kernel<f32>>(gemm)?.execute(a, b, c) })
+    guard(|| unsafe { object::get::<CheckedGemm<f32>>(gemm)?.execute(a, b, c) })
 }
 
 /// Computes `count` products in order. A step is the elements from one matrix to the next; 0 uses the same one.
@@ -162,7 +176,7 @@ pub unsafe extern "C" fn fsspmdm_gemm_execute_batch_f64(
 ) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
-        object::get::<Kernel<f64>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, Some(step_c)))
+        object::get::<CheckedGemm<f64>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, Some(step_c)))
     })
 }
 
@@ -180,7 +194,7 @@ pub unsafe extern "C" fn fsspmdm_gemm_execute_batch_f32(
 ) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
-        object::get::<Kernel<f32>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, Some(step_c)))
+        object::get::<CheckedGemm<f32>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, Some(step_c)))
     })
 }
 
@@ -196,7 +210,7 @@ pub unsafe extern "C" fn fsspmdm_gemm_execute_reduce_f64(
     c: *mut f64,
 ) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { object::get::<Kernel<f64>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, None)) })
+    guard(|| unsafe { object::get::<CheckedGemm<f64>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, None)) })
 }
 
 /// `fsspmdm_gemm_execute_reduce_f64` for `float`.
@@ -211,12 +225,12 @@ pub unsafe extern "C" fn fsspmdm_gemm_execute_reduce_f32(
     c: *mut f32,
 ) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { object::get::<Kernel<f32>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, None)) })
+    guard(|| unsafe { object::get::<CheckedGemm<f32>>(gemm)?.execute_many(count, (a, step_a), (b, step_b), (c, None)) })
 }
 
 /// Frees what dispatch gave; the code stays in the cache. NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsspmdm_gemm_destroy(gemm: *mut OpaqueGemm) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { object::destroy_either::<Kernel<f32>, Kernel<f64>>(gemm) })
+    guard(|| unsafe { object::destroy_either::<CheckedGemm<f32>, CheckedGemm<f64>>(gemm) })
 }

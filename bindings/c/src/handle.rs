@@ -5,14 +5,11 @@ use std::ffi::{c_char, c_int};
 use fsspmdm::{Operator, Precision};
 
 use crate::arguments::{self, size, store};
+use crate::checked_handle::{CheckedHandle, OpaqueHandle};
 use crate::object;
 use crate::operator::OpaqueOperator;
 use crate::options::{self, Options};
-use crate::product::Product;
 use crate::status::{Status, guard};
-
-/// C = alpha A B + beta C, compiled for one A.
-pub struct OpaqueHandle(());
 
 /// Compiles the product of `a` with a B of `n` columns, and keeps the fastest kernel. `options` may be NULL.
 /// The handle needs neither `a` nor the options afterwards.
@@ -29,8 +26,8 @@ pub unsafe extern "C" fn fsspmdm_create(
         object::create(result, || {
             let (a, n, options) = (object::get::<Operator>(a)?, size("n", n)?, options::read(options)?);
             Ok(match arguments::precision(precision)? {
-                Precision::F32 => object::new(Product::<f32>::new(a, n, &options)?),
-                Precision::F64 => object::new(Product::<f64>::new(a, n, &options)?),
+                Precision::F32 => object::new(CheckedHandle::<f32>::new(a, n, &options)?),
+                Precision::F64 => object::new(CheckedHandle::<f64>::new(a, n, &options)?),
             })
         })
     })
@@ -40,14 +37,14 @@ pub unsafe extern "C" fn fsspmdm_create(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsspmdm_execute_f64(handle: *const OpaqueHandle, b: *const f64, c: *mut f64) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute(b, c)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute(b, c)) }
 }
 
 /// `fsspmdm_execute_f64` for `float`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsspmdm_execute_f32(handle: *const OpaqueHandle, b: *const f32, c: *mut f32) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute(b, c)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute(b, c)) }
 }
 
 /// Like `fsspmdm_execute_f64`, with the same bits, on every core (or `RAYON_NUM_THREADS`) if that is worthwhile.
@@ -58,7 +55,7 @@ pub unsafe extern "C" fn fsspmdm_execute_parallel_f64(
     c: *mut f64,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute_parallel(b, c)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute_parallel(b, c)) }
 }
 
 /// `fsspmdm_execute_parallel_f64` for `float`.
@@ -69,7 +66,7 @@ pub unsafe extern "C" fn fsspmdm_execute_parallel_f32(
     c: *mut f32,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute_parallel(b, c)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute_parallel(b, c)) }
 }
 
 /// Computes `count` products whose matrices follow each other: each takes its leading dimension times its rows (or
@@ -84,7 +81,7 @@ pub unsafe extern "C" fn fsspmdm_execute_batch_f64(
     parallel: c_int,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute_batch(count, b, c, parallel)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute_batch(count, b, c, parallel)) }
 }
 
 /// `fsspmdm_execute_batch_f64` for `float`.
@@ -97,7 +94,7 @@ pub unsafe extern "C" fn fsspmdm_execute_batch_f32(
     parallel: c_int,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute_batch(count, b, c, parallel)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute_batch(count, b, c, parallel)) }
 }
 
 /// Computes the product in the given layout, which must be the handle's unless it has `any_layout`.
@@ -114,7 +111,7 @@ pub unsafe extern "C" fn fsspmdm_execute_strided_f64(
     parallel: c_int,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute_strided(order, n, (b, ldb), (c, ldc), parallel)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute_strided(order, n, (b, ldb), (c, ldc), parallel)) }
 }
 
 /// `fsspmdm_execute_strided_f64` for `float`.
@@ -130,7 +127,7 @@ pub unsafe extern "C" fn fsspmdm_execute_strided_f32(
     parallel: c_int,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Product::with(handle, |product| product.execute_strided(order, n, (b, ldb), (c, ldc), parallel)) }
+    unsafe { CheckedHandle::with(handle, |handle| handle.execute_strided(order, n, (b, ldb), (c, ldc), parallel)) }
 }
 
 /// Replaces the A of an `updatable` handle by one with the same stored pattern, without compiling.
@@ -140,10 +137,11 @@ pub unsafe extern "C" fn fsspmdm_update(handle: *mut OpaqueHandle, a: *const Opa
     // SAFETY: the caller's promise.
     guard(|| unsafe {
         let a = object::get::<Operator>(a)?;
-        Ok(match object::is::<Product<f32>>(handle) {
-            true => object::get_mut::<Product<f32>>(handle)?.handle.update(a),
-            false => object::get_mut::<Product<f64>>(handle)?.handle.update(a),
-        }?)
+        if object::is::<CheckedHandle<f32>>(handle) {
+            object::get_mut::<CheckedHandle<f32>>(handle)?.update(a)
+        } else {
+            object::get_mut::<CheckedHandle<f64>>(handle)?.update(a)
+        }
     })
 }
 
@@ -152,9 +150,10 @@ pub unsafe extern "C" fn fsspmdm_update(handle: *mut OpaqueHandle, a: *const Opa
 pub unsafe extern "C" fn fsspmdm_report(handle: *const OpaqueHandle, text: *mut *const c_char) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
-        let report = match object::is::<Product<f32>>(handle) {
-            true => object::get::<Product<f32>>(handle)?.report(),
-            false => object::get::<Product<f64>>(handle)?.report(),
+        let report = if object::is::<CheckedHandle<f32>>(handle) {
+            object::get::<CheckedHandle<f32>>(handle)?.report()
+        } else {
+            object::get::<CheckedHandle<f64>>(handle)?.report()
         };
         store("text", text, report.as_ptr())
     })
@@ -164,5 +163,5 @@ pub unsafe extern "C" fn fsspmdm_report(handle: *const OpaqueHandle, text: *mut 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsspmdm_destroy(handle: *mut OpaqueHandle) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { object::destroy_either::<Product<f32>, Product<f64>>(handle) })
+    guard(|| unsafe { object::destroy_either::<CheckedHandle<f32>, CheckedHandle<f64>>(handle) })
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::missing_safety_doc)]
 
 mod arguments;
+mod checked_handle;
 mod footprint;
 mod gemm;
 mod handle;
@@ -11,7 +12,6 @@ mod message;
 mod object;
 mod operator;
 mod options;
-mod product;
 mod registry;
 mod status;
 mod wisdom;

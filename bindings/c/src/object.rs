@@ -27,6 +27,15 @@ impl Kind {
         (Self::Wisdom, "wisdom"),
     ];
 
+    fn name_of(tag: u32) -> &'static str {
+        for (kind, name) in Self::NAMES {
+            if kind as u32 == tag {
+                return name;
+            }
+        }
+        "something else"
+    }
+
     pub const fn by_precision(precision: Precision, single: Self, double: Self) -> Self {
         if matches!(precision, Precision::F32) { single } else { double }
     }
@@ -47,8 +56,11 @@ struct Tagged<T> {
 
 #[inline(always)]
 unsafe fn tag<O>(pointer: *const O) -> Option<u32> {
+    if pointer.is_null() {
+        return None;
+    }
     // SAFETY: every live object starts with a tag.
-    (!pointer.is_null()).then(|| unsafe { pointer.cast::<u32>().read_unaligned() })
+    Some(unsafe { pointer.cast::<u32>().read_unaligned() })
 }
 
 #[inline(always)]
@@ -60,8 +72,8 @@ pub(crate) unsafe fn is<T: Object>(pointer: *const T::Opaque) -> bool {
 #[cold]
 #[inline(never)]
 fn mismatch(expected: Kind, found: Option<u32>) -> Failure {
-    let name = |tag| Kind::NAMES.iter().find(|kind| kind.0 as u32 == tag).map_or("something else", |kind| kind.1);
-    let (expected, found) = (name(expected as u32), found.map_or("NULL", name));
+    let expected = Kind::name_of(expected as u32);
+    let found = found.map_or("NULL", Kind::name_of);
     failure(FSSPMDM_WRONG_OBJECT, format_args!("the call needs {expected}, but was given {found}"))
 }
 

@@ -19,11 +19,15 @@ impl Object for Operator {
 
 /// Checks the limits before any array is read.
 fn shape(m: i64, k: i64) -> Result<(usize, usize)> {
-    let dimension = |what, value| match size(what, value)? {
-        found if found <= Operator::MAX_DIMENSION => Result::Ok(found),
-        found => Err(Error::TooLarge { what, found: found as u128, limit: Operator::MAX_DIMENSION as u128 }.into()),
-    };
     Ok((dimension("m", m)?, dimension("k", k)?))
+}
+
+fn dimension(what: &'static str, value: i64) -> Result<usize> {
+    let found = size(what, value)?;
+    if found > Operator::MAX_DIMENSION {
+        return Err(Error::TooLarge { what, found: found as u128, limit: Operator::MAX_DIMENSION as u128 }.into());
+    }
+    Ok(found)
 }
 
 unsafe fn from_dense<T: Scalar>(
@@ -36,7 +40,8 @@ unsafe fn from_dense<T: Scalar>(
     let footprint = Footprint::new("lda", shape, order, lda)?;
     check_pointer("values", values, footprint.extent)?;
     // SAFETY: the caller's promise, and the check.
-    Ok(object::new(Operator::from_dense(unsafe { MatRef::from_raw_parts(values, shape, order, footprint.leading) }?)?))
+    let matrix = unsafe { MatRef::from_raw_parts(values, shape, order, footprint.leading) }?;
+    Ok(object::new(Operator::from_dense(matrix)?))
 }
 
 unsafe fn from_csr<T: Scalar>(

@@ -1,6 +1,8 @@
 //! The structs of options. A later release adds fields only at the end, and tells the versions apart by `size`.
+//! A new field's default is 0, and it must leave no padding at the end, which `size` would count as a later field.
 
 use std::ffi::c_int;
+use std::mem::{offset_of, zeroed};
 
 use crate::arguments::check_pointer;
 use crate::status::{Result, invalid};
@@ -69,30 +71,43 @@ pub struct GemmOptions {
     pub accumulate_f64: c_int,
 }
 
-/// The two fields that both structs start with.
-#[repr(C)]
-struct Head {
-    size: usize,
-    alpha: f64,
+/// A struct of options, of which a caller may have an older and shorter version.
+///
+/// # Safety
+/// It starts with its size as a `usize`, and any bytes are valid in each field.
+pub(crate) unsafe trait Growing: Copy {
+    const DEFAULTS: Self;
+    /// Where a shorter version may end: at the start of any field after alpha.
+    const SHORTER_SIZES: &[usize];
 }
 
-/// The caller's options, or the defaults for NULL. `T` is one of the two structs.
-pub(crate) unsafe fn read<T: Copy>(options: *const T) -> Result<T> {
-    if options.is_null() {
-        let mut defaults = std::mem::MaybeUninit::<T>::zeroed();
-        // SAFETY: both structs start as `Head` does, and zero is valid in every field.
-        return Ok(unsafe {
-            defaults.as_mut_ptr().cast::<Head>().write(Head { size: size_of::<T>(), alpha: 1.0 });
-            defaults.assume_init()
-        });
+macro_rules! growing {
+    ($type:ty { $($field:ident),* }) => {
+        // SAFETY: the struct is `repr(C)`, starts with `size`, and holds only numbers and raw pointers.
+        unsafe impl Growing for $type {
+            // SAFETY: zero is valid in every field.
+            const DEFAULTS: Self = Self { size: size_of::<Self>(), alpha: 1.0, $($field: unsafe { zeroed() }),* };
+            const SHORTER_SIZES: &[usize] = &[$(offset_of!(Self, $field)),*];
+        }
+    };
+}
+growing!(Options { beta, ldb, ldc, wisdom, order, any_layout, effort, plain_summation, updatable, non_temporal });
+growing!(GemmOptions { beta, lda, ldb, ldc, order, transpose_a, transpose_b, accumulate_f64 });
+
+/// The caller's options, with the defaults for the fields that its struct lacks, or for all of them with NULL.
+pub(crate) unsafe fn read<T: Growing>(given: *const T) -> Result<T> {
+    let mut options = T::DEFAULTS;
+    if given.is_null() {
+        return Ok(options);
     }
-    check_pointer("options", options, 1)?;
-    // SAFETY: every version of either struct starts with its size.
-    let size = unsafe { options.cast::<usize>().read() };
-    if size != size_of::<T>() {
+    check_pointer("options", given, 1)?;
+    // SAFETY: every version of the struct starts with its size.
+    let size = unsafe { given.cast::<usize>().read() };
+    if size != size_of::<T>() && !T::SHORTER_SIZES.contains(&size) {
         let cause = "the options did not start as the defaults, or are from a newer header than this library";
         return Err(invalid(format_args!("options.size is {size}, not {}: {cause}", size_of::<T>())));
     }
-    // SAFETY: the caller's struct is this one.
-    Ok(unsafe { options.read() })
+    // SAFETY: the caller's struct has `size` bytes, which are the first fields of this one.
+    unsafe { given.cast::<u8>().copy_to_nonoverlapping((&raw mut options).cast(), size) };
+    Ok(options)
 }

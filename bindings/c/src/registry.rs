@@ -65,7 +65,11 @@ pub unsafe extern "C" fn fsspmdm_lookup(
 pub unsafe extern "C" fn fsspmdm_release(key: *const c_void, key_size: usize) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
-        registry::release::<Value>(slice::<u8>("key", key.cast(), key_size)?).map(drop).ok_or_else(not_found)
+        let key: &[u8] = slice("key", key.cast(), key_size)?;
+        match registry::release::<Value>(key) {
+            Some(_) => Ok(()),
+            None => Err(not_found()),
+        }
     })
 }
 

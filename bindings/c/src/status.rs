@@ -1,5 +1,6 @@
 //! Status codes, and the barrier for panics.
 
+use std::any::Any;
 use std::ffi::c_int;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -77,11 +78,20 @@ impl From<Error> for Failure {
 /// Runs the body of an exported function.
 #[inline(always)]
 pub(crate) fn guard(body: impl FnOnce() -> Result) -> Status {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(failure(FSSPMDM_INTERNAL, format_args!("internal error: {}", cause.unwrap_or("unknown"))))
-    });
-    outcome.map_or_else(|Failure(status)| status, |()| FSSPMDM_OK)
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => FSSPMDM_OK,
+        Ok(Err(Failure(status))) => status,
+        Err(panic) => internal_failure(panic).0,
+    }
+}
+
+#[cold]
+fn internal_failure(panic: Box<dyn Any + Send>) -> Failure {
+    let cause = match panic.downcast_ref::<String>() {
+        Some(text) => text.as_str(),
+        None => panic.downcast_ref::<&str>().unwrap_or(&"unknown"),
+    };
+    failure(FSSPMDM_INTERNAL, format_args!("internal error: {cause}"))
 }
 
 #[cfg(test)]

@@ -13,10 +13,10 @@ static void check(int holds, const char *file, int line, const char *text) {
   exit(EXIT_FAILURE);
 }
 
-static void fill(double *values, int count) {
+static inline void fill(double *values, int count) {
   for (int at = 0; at < count; at++) values[at] = rand() % 19 - 9;
 }
 
-static int place(int order, int row, int column, int leading) {
+static inline int place(int order, int row, int column, int leading) {
   return order == FSSPMDM_ROW_MAJOR ? row * leading + column : column * leading + row;
 }

@@ -8,23 +8,25 @@ use fsspmdm::{Effort, FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, 
 
 use crate::arguments::{self, check_pointer, choice, flag, size, slice, slice_mut};
 use crate::footprint::{Footprint, are_apart, check_apart, span};
-use crate::handle::OpaqueHandle;
 use crate::message::c_text;
 use crate::object::{self, Kind, Object};
 use crate::options::{FSSPMDM_ESTIMATE, FSSPMDM_MEASURE, FSSPMDM_PATIENT, Options};
 use crate::status::{FSSPMDM_OVERLAP, Result, Status, failure, guard, invalid};
 
+/// C = alpha A B + beta C, compiled for one A.
+pub struct OpaqueHandle(());
+
 #[repr(C)]
-pub(crate) struct Product<T> {
+pub(crate) struct CheckedHandle<T> {
     /// Of B and C; empty where each call brings its own.
     footprints: [Footprint; 2],
-    pub handle: FsSpmdm<T>,
+    handle: FsSpmdm<T>,
     /// `None` where each call brings its own.
     order: Option<Order>,
     report: OnceLock<CString>,
 }
 
-impl<T: Scalar> Object for Product<T> {
+impl<T: Scalar> Object for CheckedHandle<T> {
     const KIND: Kind = Kind::by_precision(T::PRECISION, Kind::HandleF32, Kind::HandleF64);
     type Opaque = OpaqueHandle;
 }
@@ -40,10 +42,12 @@ fn check_operands<T>(b: *const T, c: *const T, [of_b, of_c]: &[Footprint; 2]) ->
     check_apart("B", b, of_b, c, of_c)
 }
 
-impl<T: Scalar> Product<T> {
+impl<T: Scalar> CheckedHandle<T> {
     pub unsafe fn new(a: &Operator, n: usize, options: &Options) -> Result<Self> {
-        let (order, is_any) = (arguments::order(options.order)?, flag("any_layout", options.any_layout)?);
-        let footprints = footprints(a.shape(), if is_any { 0 } else { n }, order, [options.ldb, options.ldc])?;
+        let order = arguments::order(options.order)?;
+        let is_any = flag("any_layout", options.any_layout)?;
+        let (fixed_n, fixed_order) = if is_any { (0, None) } else { (n, Some(order)) };
+        let footprints = footprints(a.shape(), fixed_n, order, [options.ldb, options.ldc])?;
         let [ldb, ldc] = footprints.map(|footprint| footprint.leading);
         let layout = match order {
             _ if is_any => Layout::any(n),
@@ -72,7 +76,11 @@ impl<T: Scalar> Product<T> {
             // SAFETY: the caller's promise.
             builder = builder.wisdom(unsafe { object::get::<Wisdom>(options.wisdom) }?);
         }
-        Ok(Self { footprints, handle: builder.create()?, order: (!is_any).then_some(order), report: OnceLock::new() })
+        Ok(Self { footprints, handle: builder.create()?, order: fixed_order, report: OnceLock::new() })
+    }
+
+    pub fn update(&mut self, a: &Operator) -> Result {
+        Ok(self.handle.update(a)?)
     }
 
     pub fn report(&self) -> &CStr {
@@ -120,7 +128,7 @@ impl<T: Scalar> Product<T> {
         footprints: &[Footprint; 2],
         b: *const T,
         c: *mut T,
-        on_pool: bool,
+        is_parallel: bool,
     ) -> Result {
         let (m, k) = self.handle.report().shape;
         let named = |name, error| match error {
@@ -137,11 +145,16 @@ impl<T: Scalar> Product<T> {
             )
         };
         check_operands(b, c, footprints)?;
-        Ok(if on_pool { self.handle.par_execute(b_view, c_view) } else { self.handle.execute(b_view, c_view) }?)
+        if is_parallel {
+            self.handle.par_execute(b_view, c_view)?;
+        } else {
+            self.handle.execute(b_view, c_view)?;
+        }
+        Ok(())
     }
 
     pub unsafe fn execute_batch(&self, count: i64, b: *const T, c: *mut T, parallel: c_int) -> Result {
-        let (count, on_pool) = (size("count", count)?, flag("parallel", parallel)?);
+        let (count, is_parallel) = (size("count", count)?, flag("parallel", parallel)?);
         let [b_len, c_len] = self.footprints.map(|matrix| span(count, matrix.step(), matrix.extent));
         check_pointer("B", b, b_len)?;
         check_pointer("C", c, c_len)?;
@@ -150,6 +163,11 @@ impl<T: Scalar> Product<T> {
         }
         // SAFETY: the caller's promise, and the check.
         let (b, c) = unsafe { (slice("B", b, b_len)?, slice_mut("C", c, c_len)?) };
-        Ok(if on_pool { self.handle.par_execute_batch(count, b, c) } else { self.handle.execute_batch(count, b, c) }?)
+        if is_parallel {
+            self.handle.par_execute_batch(count, b, c)?;
+        } else {
+            self.handle.execute_batch(count, b, c)?;
+        }
+        Ok(())
     }
 }
