@@ -29,6 +29,17 @@ pub enum Error {
         value: f64,
     },
 
+    /// alpha or beta is not zero, but would be in the handle's type.
+    #[error("{name} is {value:e}, which is outside the range of {precision}: it rounds to zero")]
+    VanishingScalar {
+        /// `"alpha"` or `"beta"`.
+        name: &'static str,
+        /// The value given.
+        value: f64,
+        /// The type it has to fit.
+        precision: crate::scalar::Precision,
+    },
+
     /// A slice ends before the matrix in it does.
     #[error("{what} needs {needed} elements, but the slice has {found}")]
     ShortSlice {

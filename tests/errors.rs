@@ -25,6 +25,7 @@ fn values_that_are_not_finite() {
         assert_refused!(builder.clone().alpha(bad).create(), Error::NonFiniteScalar { name: "alpha", .. });
         assert_refused!(builder.beta(bad).create(), Error::NonFiniteScalar { name: "beta", .. });
     }
+    assert_refused!(fsspmdm::Precision::F32.scalar("alpha", 1e-50), Error::VanishingScalar { name: "alpha", .. });
     assert_refused!(Operator::from_entries((1, 1), [(0, 0, f64::MAX), (0, 0, f64::MAX)]), Error::NonFiniteEntry { .. });
     let too_large_for_f32 = Operator::from_entries((1, 2), [(0, 1, 1e39)]).unwrap();
     assert_refused!(

@@ -249,6 +249,7 @@ fn bad_descriptors_are_refused_by_cause() {
     let error = refuse(plain.order(Order::ColumnMajor).leading_dimensions(2, 3, 2));
     assert!(matches!(error, Error::LeadingDimension { what: "B", least: 4, found: 3 }), "{error}");
     assert!(matches!(refuse(plain.alpha(f64::NAN)), Error::NonFiniteScalar { name: "alpha", .. }));
+    assert!(matches!(refuse(plain.alpha(1e-300)), Error::VanishingScalar { name: "alpha", .. }));
     assert!(matches!(refuse(plain.beta(1e300)), Error::NonFiniteScalar { name: "beta", .. }));
     assert!(matches!(refuse(Descriptor::new(usize::MAX, 2, 2)), Error::TooLarge { .. }));
     assert!(matches!(refuse(plain.leading_dimensions(usize::MAX, 3, 3)), Error::TooLarge { .. }));

@@ -38,13 +38,17 @@ pub struct Verdict {
     pub by_row: Option<Bound>,
     /// Entries that are finite where they should not be, or the reverse.
     pub misplaced: usize,
+    /// Entries that should be exact, because they come from whole numbers, and are not.
+    pub inexact: usize,
     /// Entries that have no bound, because they or the sums on the way may leave the type's range.
     pub overflowed: usize,
 }
 
 impl Verdict {
     pub fn holds(&self) -> bool {
-        self.misplaced == 0 && self.by_row.iter().chain([&self.by_entry]).all(|bound| bound.error <= bound.limit)
+        self.misplaced == 0
+            && self.inexact == 0
+            && self.by_row.iter().chain([&self.by_entry]).all(|bound| bound.error <= bound.limit)
     }
 }
 
@@ -56,8 +60,11 @@ impl fmt::Display for Verdict {
         };
         write!(f, "{}", show(self.by_entry, "|alpha·A|·|B| + |beta·C|"))?;
         self.by_row.iter().try_for_each(|&bound| write!(f, ", {}", show(bound, "the row's norm")))?;
-        let counts =
-            [(self.misplaced, "wrongly finite, infinite or NaN"), (self.overflowed, "that overflow, unchecked")];
+        let counts = [
+            (self.misplaced, "wrongly finite, infinite or NaN"),
+            (self.inexact, "inexact despite whole numbers"),
+            (self.overflowed, "that overflow, unchecked"),
+        ];
         counts.iter().filter(|count| count.0 > 0).try_for_each(|(count, what)| write!(f, "; entries {what}: {count}"))
     }
 }
@@ -85,6 +92,13 @@ impl Sum {
     }
 }
 
+/// The largest power of two that divides a number other than zero.
+fn unit(value: f64) -> f64 {
+    let (size, bits) = (value.abs(), value.abs().to_bits());
+    let is_power_of_two = bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+    if is_power_of_two { size } else { size - f64::from_bits(bits & (bits - 1)) }
+}
+
 impl<T: Scalar> Inputs<'_, T> {
     pub fn check(&self, result: &[T]) -> Verdict {
         let (amplification, tiny, huge) = match T::PRECISION {
@@ -96,12 +110,17 @@ impl<T: Scalar> Inputs<'_, T> {
         let sizes_in_b = self.b.iter().map(|&value| f64::abs(value.into()));
         let largest_b = sizes_in_b.filter(|size| size.is_finite()).fold(0.0, f64::max);
         let (mut by_entry, mut by_row, mut misplaced, mut overflowed) = (0.0f64, 0.0f64, 0, 0);
+        let is_b_whole = self.b.iter().all(|&value| f64::fract(value.into()) == 0.0);
+        let (significand, mut inexact) = (2.0 / T::PRECISION.epsilon(), 0);
 
         let matrix = self.a.factors().next().expect("an operator has a factor");
+        let norms = matrix.outer_iterator().map(|row| row.data().iter().map(|value| (alpha * value).abs()).sum());
+        let range_factor = 1024.0 * norms.fold(1.0, f64::max);
         let mut sums = Vec::with_capacity(BLOCK);
         for (row, entries) in matrix.outer_iterator().enumerate() {
             let terms = || entries.iter().filter(|entry| alpha != 0.0 && *entry.1 != 0.0);
             let norm: f64 = terms().map(|entry| (alpha * entry.1).abs().max(tiny)).sum();
+            let row_unit = terms().map(|entry| unit(alpha) * unit(*entry.1)).fold(huge, f64::min);
             for first in (0..n).step_by(BLOCK) {
                 sums.clear();
                 sums.resize(BLOCK.min(n - first), Sum::default());
@@ -117,13 +136,17 @@ impl<T: Scalar> Inputs<'_, T> {
                 for (sum, at) in sums.iter().zip(row * n + first..) {
                     let found: f64 = result[at].into();
                     let error = ((found - sum.high) - sum.low).abs();
+                    let from_c = if beta == 0.0 { 0.0 } else { (beta * self.c[at].into()).abs() };
                     if sum.reads_non_finite {
                         misplaced += usize::from(found.is_finite());
                     } else if error.is_finite() {
-                        let from_c = if beta == 0.0 { 0.0 } else { (beta * self.c[at].into()).abs() };
+                        let is_c_whole = from_c == 0.0 || unit(beta) * unit(self.c[at].into()) >= row_unit;
+                        let fits = row_unit >= tiny && (16.0 * norm * largest_b + from_c) / row_unit <= significand;
+                        inexact += usize::from(is_b_whole && is_c_whole && fits && error > 0.0);
+                        let error = (error - range_factor * tiny).max(0.0);
                         by_entry = by_entry.max(error / (sum.size + tiny));
                         by_row = by_row.max(error / (norm * largest_b + from_c + tiny));
-                    } else if amplification * sum.size.max(largest_b).max(sum.size / alpha.abs().max(tiny)) < huge {
+                    } else if range_factor * largest_b + from_c < huge {
                         misplaced += 1;
                     } else {
                         overflowed += 1;
@@ -136,6 +159,7 @@ impl<T: Scalar> Inputs<'_, T> {
             by_entry: bound(by_entry, if self.is_plain { 0.0 } else { amplification } + k + 2.0),
             by_row: self.is_random.then(|| bound(by_row, 32.0 + k.sqrt())),
             misplaced,
+            inexact,
             overflowed,
         }
     }
@@ -160,8 +184,21 @@ mod tests {
     #[test]
     fn random_data_is_held_to_the_tighter_bound() {
         let found = 3.0 + 1000.0 * f64::EPSILON;
-        assert!(verdict([1.0; 3], found, false).holds() && !verdict([1.0; 3], found, true).holds());
+        assert!(verdict([0.5, 1.5, 1.0], found, false).holds() && !verdict([0.5, 1.5, 1.0], found, true).holds());
         assert!(!verdict([1.0; 3], 3.000001, false).holds());
+    }
+
+    #[test]
+    fn whole_numbers_must_be_exact() {
+        let nearly = 3.0f64.next_up();
+        assert_eq!(verdict([1.0; 3], nearly, false).inexact, 1);
+        assert!(verdict([1.0; 3], 3.0, false).holds() && verdict([0.5, 1.5, 1.0], nearly, false).holds());
+    }
+
+    #[test]
+    fn overflow_is_excused_only_near_the_end_of_the_range() {
+        assert_eq!(verdict([f64::MAX / 8192.0, 1.0, 1.0], f64::INFINITY, false).misplaced, 1);
+        assert_eq!(verdict([f64::MAX / 2048.0, 1.0, 1.0], f64::INFINITY, false).overflowed, 1);
     }
 
     #[test]

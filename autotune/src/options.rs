@@ -31,12 +31,7 @@ pub struct Product {
 impl Product {
     /// alpha and beta in the element type. `default_beta` stands in if `--beta` was not given.
     pub fn scaling<T: Scalar>(&self, default_beta: f64) -> anyhow::Result<Scaling<T>> {
-        let convert = |name, value: f64| {
-            let rounded: f64 = T::from_f64(value).into();
-            let fits = rounded.is_finite() && (rounded == 0.0) == (value == 0.0);
-            anyhow::ensure!(fits, "{name} is {value:e}, which is outside the range of {}", T::PRECISION);
-            Ok(T::from_f64(value))
-        };
+        let convert = |name, value| T::PRECISION.scalar(name, value).map(T::from_f64);
         let beta = self.beta.unwrap_or(default_beta);
         Ok(Scaling { alpha: convert("--alpha", self.alpha)?, beta: convert("--beta", beta)? })
     }

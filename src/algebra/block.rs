@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::program::{ADDITION_COST, amplification_limit};
+use crate::program::{ADDITION_COST, amplification_limit, whole};
 use crate::scalar::Precision;
 
 #[derive(Clone, Copy, Debug)]
@@ -154,6 +154,8 @@ pub(super) struct Tolerance {
     pub epsilon: f64,
     pub absolute: f64,
     pub relative: f64,
+    /// The block holds whole numbers, so a rewrite may only use coefficients that are exact.
+    pub is_whole: bool,
 }
 
 impl Tolerance {
@@ -165,7 +167,23 @@ impl Tolerance {
             epsilon,
             absolute: noise * epsilon * block.largest(),
             relative: amplification_limit(precision) / 2.0 * epsilon,
+            is_whole: block.rows().all(|row| whole::is_whole(row.iter().map(|entry| entry.value), precision)),
         }
+    }
+
+    /// What to divide `values` by: `wanted`, which is one of them, or the nearest number that leaves them exact.
+    pub fn divisor(&self, values: impl Iterator<Item = f64> + Clone, wanted: f64) -> f64 {
+        if !self.is_whole {
+            return wanted;
+        }
+        let common = whole::common_divisor(values.clone());
+        let divides_exactly = |value: &f64| whole::unit(value / common) == (value / common).abs();
+        if divides_exactly(&wanted) {
+            return wanted;
+        }
+        // Dividing by one of the values turns a product into an addition.
+        let largest = values.filter(divides_exactly).map(f64::abs).reduce(f64::max);
+        largest.unwrap_or(common * whole::power_of_two_below(wanted.abs() / common))
     }
 
     #[inline]

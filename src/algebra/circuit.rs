@@ -110,6 +110,14 @@ impl<'p> Circuit<'p> {
         }
     }
 
+    /// Moves the terms of a row of C into a temporary, which the row then adds to beta·C.
+    pub fn sum_first(&mut self, row: usize) {
+        let (temporary, terms) = (self.nodes.len(), std::mem::take(&mut self.nodes[row].terms));
+        self.nodes.push(Node::default());
+        self.extend(temporary, terms.into_iter());
+        self.extend(row, [Term { source: self.value(temporary), coefficient: 1.0 }].into_iter());
+    }
+
     /// Replaces rows of C by their sums in the plain program.
     pub fn make_plain(&mut self, rows: &[usize]) {
         let (plain, first) = (self.plain, self.nodes.len());

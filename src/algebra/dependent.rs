@@ -1,6 +1,7 @@
 //! Computes rows that are combinations of other rows from those rows' results.
 
 use super::block::{Block, Budget, Entry, Split, Tolerance};
+use crate::program::whole::HEADROOM;
 
 /// How much larger than the row itself a combination's absolute values may be. Symmetries need room too.
 const MOST_GROWTH: f64 = 4.0;
@@ -42,7 +43,12 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
         basis.iter().zip(0..).map(|(&row, place)| (row as u32, Entry::exact(place, 1.0))).collect();
     let mut remainder = Vec::new();
     for &row in &others {
-        let coefficients = (0..).zip(&work[row * width + columns..][..basis.len()]);
+        let coefficients = &mut work[row * width + columns..][..basis.len()];
+        if tolerance.is_whole {
+            // Elimination leaves noise on coefficients that should be exact. If they are not, the row is unsound.
+            coefficients.iter_mut().for_each(|value| *value = (*value * HEADROOM).round() / HEADROOM);
+        }
+        let coefficients = (0..).zip(&*coefficients);
         let terms: Vec<_> = coefficients
             .filter(|term| term.1.abs() > 4.0 * tolerance.epsilon)
             .map(|(place, &value)| Entry::exact(place, value))

@@ -70,7 +70,7 @@ impl<'a> Segment<'a> {
         Self { row: entries[0].0, entries, fingerprint: f64::abs(signed) / norm, norm }
     }
 
-    fn values(&self) -> impl Iterator<Item = f64> {
+    fn values(&self) -> impl Iterator<Item = f64> + Clone {
         self.entries.iter().map(|(_, entry)| entry.value)
     }
 
@@ -78,9 +78,9 @@ impl<'a> Segment<'a> {
         self.entries.iter().map(|(_, entry)| entry.column)
     }
 
-    /// The multiple of `pattern`, whose largest entry is ±1 at `peak`, that this segment is.
+    /// The multiple of `pattern`, whose largest entry is at `peak`, that this segment is.
     fn multiple_of(&self, pattern: &[f64], peak: usize, tolerance: &Tolerance) -> Option<f64> {
-        let scale = self.entries[peak].1.value * pattern[peak];
+        let scale = self.entries[peak].1.value / pattern[peak];
         self.entries
             .iter()
             .zip(pattern)
@@ -134,8 +134,9 @@ fn share_pattern<'a>(
 ) {
     let leader = segments.remove(0);
     let by_size = |a: &(usize, f64), b: &(usize, f64)| a.1.abs().total_cmp(&b.1.abs());
-    let (peak, size) = leader.values().map(f64::abs).enumerate().max_by(by_size).unwrap_or_default();
+    let (peak, largest) = leader.values().map(f64::abs).enumerate().max_by(by_size).unwrap_or_default();
     // Scaling by the largest entry does not depend on the numbering, so both stages keep their symmetries.
+    let size = tolerance.divisor(leader.values(), largest);
     let pattern: Vec<f64> = leader.values().map(|value| value / size).collect();
     let mut members = vec![(leader, size)];
     segments.retain(|&segment| {

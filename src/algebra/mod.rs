@@ -59,9 +59,21 @@ pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten
             }
         }
     }
-    Ok(best
-        .filter(|best| is_worthwhile(&best.program, &plain))
-        .unwrap_or_else(|| Rewritten::unchanged(plain, factor_rows)))
+    if let Some(best) = best
+        && is_worthwhile(&best.program, &plain)
+    {
+        return Ok(best);
+    }
+    let in_range = in_range(plain, factor_rows)?;
+    Ok(Rewritten { program: in_range.program.with_partial_sums()?, ..in_range })
+}
+
+/// The plain program, with the values between its factors scaled wherever they could leave the type's range.
+pub(crate) fn in_range(mut plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
+    if plain.temporaries() > 0 {
+        plain.keep_in_range(plain.range_limit()?)?;
+    }
+    Ok(Rewritten::unchanged(plain, factor_rows))
 }
 
 fn cost(program: &Program) -> f64 {
@@ -92,6 +104,8 @@ fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Result<Opti
     let checker = if is_worthwhile(&program, plain) { Checker::new(plain)? } else { None };
     let (hoped_for, Some(checker)) = (cost(&program), checker) else { return Ok(None) };
     for round in 0..4 {
+        program.keep_in_range(checker.range_limit)?;
+        program = program.with_partial_sums()?;
         let (mut error_bound, mut failed, mut is_final) = (0.0f64, Vec::new(), true);
         let Some(verdicts) = checker.check(&program)? else { break };
         for (row, verdict) in verdicts.into_iter().enumerate() {
@@ -99,6 +113,7 @@ fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Result<Opti
             match verdict {
                 Verdict::Holds(bound) => error_bound = error_bound.max(bound),
                 Verdict::Mend(corrections) if round < 2 => circuit.nodes[row].terms.extend(corrections),
+                Verdict::SumFirst if round < 2 => circuit.sum_first(row),
                 _ => failed.push(row),
             }
         }

@@ -45,10 +45,13 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
             continue;
         }
         let column_of = |index: u32| entries[index as usize].column;
-        first_stage.push_row([Entry::exact(column_of(model.0), 1.0), Entry::exact(column_of(model.1), ratio(model))]);
+        let values = [model.0, model.1].map(|index| entries[index as usize].value);
+        let divisor = tolerance.divisor(values.into_iter(), values[0]);
+        let [left, right] = values.map(|value| value / divisor);
+        first_stage.push_row([Entry::exact(column_of(model.0), left), Entry::exact(column_of(model.1), right)]);
         for (first, second) in users.into_iter().map(|(first, second)| (first as usize, second as usize)) {
             (is_taken[first], is_taken[second], rewritten[second]) = (true, true, None);
-            rewritten[first] = rewritten[first].map(|(row, entry)| (row, Entry::exact(column, entry.value)));
+            rewritten[first] = rewritten[first].map(|(row, entry)| (row, Entry::exact(column, entry.value / left)));
         }
     }
     (first_stage.height() > block.columns).then(|| {

@@ -206,6 +206,10 @@ impl Search {
         let Some(group) = automorphism::symmetries(block, tolerance, &mut self.budget) else { return };
         let (plain, inner) = (block.cost(context.fresh), Context { scope: Scope::Symmetries, ..context });
         for symmetry in symmetry::most_promising(&group) {
+            // Thirds are not exact.
+            if symmetry.fold == 3 && tolerance.is_whole {
+                continue;
+            }
             let split =
                 self.budget.spend(6 * block.entries.len()).and_then(|()| symmetry::split(block, &symmetry, tolerance));
             // A rotation pays mostly through the reflection that follows it.

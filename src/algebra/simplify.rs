@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::circuit::Circuit;
-use crate::program::{Operations, Term};
+use crate::program::{Operations, Term, whole};
 
 pub(super) fn simplify(circuit: &mut Circuit<'_>) {
     merge_single_uses(circuit);
@@ -61,6 +61,12 @@ fn move_factors(circuit: &mut Circuit<'_>) {
             continue;
         }
         let (factor, is_single) = (terms[0].coefficient, terms.len() == 1);
+        let is_whole_over = |divisor: f64| {
+            whole::is_whole(terms.iter().map(|term| term.coefficient / divisor), circuit.plain.precision)
+        };
+        if is_whole_over(1.0) && !is_whole_over(factor) {
+            continue;
+        }
         let (mut additions_lost, mut can_move) = (0, true);
         for &user in &users[node] {
             let terms = &circuit.nodes[user].terms;

@@ -124,7 +124,7 @@ impl<'a, T: Element> Builder<'a, T> {
         let operations = plain.operations();
         let factor_rows: Vec<_> = self.a.factors().map(|factor| factor.rows()).collect();
         let rewritten = match lookup {
-            _ if is_plain => Rewritten::unchanged(plain, &factor_rows),
+            _ if is_plain => algebra::in_range(plain, &factor_rows)?,
             Some(lookup) => lookup.rewrite(plain, &factor_rows)?,
             None => algebra::rewrite(plain, &factor_rows)?,
         };

@@ -4,8 +4,8 @@ use super::Builder;
 use crate::error::{Error, Result};
 use crate::exec::has_fma;
 use crate::float_mode::with_default_float_mode;
-use crate::program::interpret;
-use crate::scalar::Scalar;
+use crate::program::{Program, interpret};
+use crate::scalar::{Precision, Scalar};
 
 impl<T: Scalar> Builder<'_, T> {
     /// Computes slowly what every handle with these options must, bit for bit. B and C are row-major with `n` columns
@@ -19,11 +19,23 @@ impl<T: Scalar> Builder<'_, T> {
             }
         }
         for index in 0..n {
-            let column = |matrix: &[T]| matrix.iter().copied().skip(index).step_by(n).collect::<Vec<_>>();
-            let mut result = column(c);
-            interpret(&program, &column(b), &mut result, has_fma());
-            c.iter_mut().skip(index).step_by(n).zip(result).for_each(|(entry, value)| *entry = value);
+            match program.precision {
+                Precision::F32 => interpret_column::<T, f32>(&program, (index, n), b, c),
+                Precision::F64 => interpret_column::<T, f64>(&program, (index, n), b, c),
+            }
         }
         Ok(())
+    }
+}
+
+/// Column `index` of `n`, summed in the type `S`.
+fn interpret_column<T: Scalar, S: Scalar>(program: &Program, (index, n): (usize, usize), b: &[T], c: &mut [T]) {
+    let column = |matrix: &[T]| -> Vec<S> {
+        matrix.iter().skip(index).step_by(n).map(|&value| S::from_f64(value.into())).collect()
+    };
+    let mut result = column(c);
+    interpret(program, &column(b), &mut result, has_fma());
+    for (entry, value) in c.iter_mut().skip(index).step_by(n).zip(result) {
+        *entry = T::from_f64(value.into());
     }
 }

@@ -4,7 +4,6 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::error::{Error, Result};
-use crate::float_mode::with_default_float_mode;
 use crate::plan::Prefetch;
 use crate::scalar::{Precision, Scalar};
 use crate::settings;
@@ -166,11 +165,8 @@ impl Descriptor {
         };
         let matrices = [storage(0, "A", (m, k))?, storage(1, "B", (k, n))?, storage(2, "C", (m, n))?];
         let accumulation = if T::PRECISION == Precision::F64 { Precision::F64 } else { self.accumulation };
-        let scalar = |name, bits: Bits| match accumulation.round(bits.get()) {
-            value if value.is_finite() => Ok(Bits::of(value)),
-            value => Err(Error::NonFiniteScalar { name, value }),
-        };
-        let (alpha, beta) = with_default_float_mode(|| (scalar("alpha", self.alpha), scalar("beta", self.beta)));
+        let alpha = Bits::of(accumulation.scalar("alpha", self.alpha.get())?);
+        let beta = Bits::of(accumulation.scalar("beta", self.beta.get())?);
         let target = match self.target {
             Some(target) => target,
             None => settings::read("FSSPMDM_TARGET")?.unwrap_or_else(Target::detect),
@@ -179,7 +175,7 @@ impl Descriptor {
             return Err(Error::UnsupportedTarget(target));
         }
         let prefetch = settings::prefetch()?.unwrap_or(self.prefetch);
-        Ok(Problem { precision: T::PRECISION, accumulation, matrices, alpha: alpha?, beta: beta?, prefetch, target })
+        Ok(Problem { precision: T::PRECISION, accumulation, matrices, alpha, beta, prefetch, target })
     }
 }
 

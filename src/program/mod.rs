@@ -3,13 +3,16 @@
 mod accuracy;
 mod cost;
 mod interpret;
+mod partial_sums;
+mod range;
 mod scaling;
 mod structure;
 mod summation;
+pub(crate) mod whole;
 
 use crate::error::{Error, Result, within_limit};
 use crate::operator::Operator;
-use crate::room::try_with_capacity;
+use crate::room::{try_reserve, try_with_capacity};
 use crate::scalar::Precision;
 pub(crate) use accuracy::{Checker, Verdict, amplification_limit};
 pub(crate) use cost::ADDITION_COST;
@@ -97,12 +100,12 @@ impl Program {
             outputs,
             beta,
             variable,
-            starts: try_with_capacity("the program", rows + spare + 1)?,
-            rows: try_with_capacity("the program", rows + spare)?,
-            sources: try_with_capacity("the program", a.stored_entries() + spare)?,
-            coefficients: try_with_capacity("the program", a.stored_entries() + spare)?,
+            starts: vec![0],
+            rows: Vec::new(),
+            sources: Vec::new(),
+            coefficients: Vec::new(),
         };
-        program.starts.push(0);
+        program.reserve(rows + spare, a.stored_entries() + spare)?;
         if alpha == 0.0 {
             (0..outputs as u32).for_each(|row| _ = program.push(Some(row), []));
             return Ok(program);
@@ -125,6 +128,13 @@ impl Program {
             program.push(Some(row), [Term { source: first_source + row, coefficient: alpha }]);
         }
         Ok(program)
+    }
+
+    fn reserve(&mut self, sums: usize, terms: usize) -> Result<()> {
+        try_reserve("the program", &mut self.starts, sums)?;
+        try_reserve("the program", &mut self.rows, sums)?;
+        try_reserve("the program", &mut self.sources, terms)?;
+        try_reserve("the program", &mut self.coefficients, terms)
     }
 
     pub fn try_clone(&self) -> Result<Self> {

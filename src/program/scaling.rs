@@ -1,6 +1,7 @@
 //! alpha and beta, and the values that they can be applied to.
 
 use crate::error::{Error, Result};
+use crate::float_mode::with_default_float_mode;
 use crate::operator::Operator;
 use crate::scalar::{Precision, Scalar};
 
@@ -12,12 +13,29 @@ pub(crate) struct Scaling {
     pub beta: f64,
 }
 
+impl Precision {
+    /// Rounds alpha or beta, which `name` names in errors, to this type. A value that would become infinite or zero is
+    /// refused, since that changes the product and not only its last digit.
+    ///
+    /// ```
+    /// use fsspmdm::Precision;
+    ///
+    /// assert_eq!(Precision::F32.scalar("alpha", 0.1)?, f64::from(0.1f32));
+    /// assert!(Precision::F32.scalar("alpha", 1e-50).is_err());
+    /// # Ok::<(), fsspmdm::Error>(())
+    /// ```
+    pub fn scalar(self, name: &'static str, value: f64) -> Result<f64> {
+        with_default_float_mode(|| match self.round(value) {
+            rounded if !rounded.is_finite() => Err(Error::NonFiniteScalar { name, value: rounded }),
+            rounded if rounded == 0.0 && value != 0.0 => Err(Error::VanishingScalar { name, value, precision: self }),
+            rounded => Ok(rounded),
+        })
+    }
+}
+
 impl Scaling {
     pub fn new(precision: Precision, alpha: f64, beta: f64) -> Result<Self> {
-        match [("alpha", alpha), ("beta", beta)].into_iter().find(|scalar| !scalar.1.is_finite()) {
-            Some((name, value)) => Err(Error::NonFiniteScalar { name, value }),
-            None => Ok(Self { precision, alpha, beta }),
-        }
+        Ok(Self { precision, alpha: precision.scalar("alpha", alpha)?, beta: precision.scalar("beta", beta)? })
     }
 
     /// Whether alpha·value can be one coefficient: scaling must not push it out of the type's normal range.

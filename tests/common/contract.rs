@@ -9,12 +9,18 @@ use super::matrices::{Matrix, number};
 const N: usize = 11;
 
 /// The sum of products as a leading part and the errors made on the way.
-fn dot(terms: impl Iterator<Item = (f64, f64)>) -> (f64, f64) {
+pub fn dot(terms: impl Iterator<Item = (f64, f64)>) -> (f64, f64) {
     terms.fold((0.0, 0.0), |(sum, error): (f64, f64), (a, b)| {
         let (product, next) = (a * b, sum + a * b);
         let taken = next - sum;
         (next, error + a.mul_add(b, -product) + (sum - (next - taken)) + (product - taken))
     })
+}
+
+fn run<T: Scalar>(op: &FsSpmdm<T>, b: &Matrix, old: &Matrix) -> Vec<f64> {
+    let [b, mut c] = [b, old].map(|matrix| matrix.values.iter().map(|&value| T::from_f64(value)).collect::<Vec<_>>());
+    op.execute(&b, &mut c).unwrap();
+    c.into_iter().map(Into::into).collect()
 }
 
 pub struct Contract<'a, T: Scalar> {
@@ -35,7 +41,7 @@ impl<'a, T: Scalar> Contract<'a, T> {
         Self { builder: builder.effort(Effort::Estimate), a: Matrix::of(a), sizes, alpha, beta }
     }
 
-    /// Checks rules 1 to 3, or with plain summation their tighter form, and returns the report.
+    /// Checks rules 1 to 3, 6 and 7, or with plain summation their tighter form, and returns the report.
     pub fn check(&self, rng: &mut Rng, summation: Summation) -> Report {
         let op = self.builder.clone().summation(summation).create().unwrap();
         let k = self.a.columns as f64;
@@ -54,6 +60,8 @@ impl<'a, T: Scalar> Contract<'a, T> {
             self.compare(rng, &op, &scaled, &scaled.map(f64::abs), op.report().error_bound);
         }
         self.check_zeros(&op);
+        self.check_whole_numbers(rng, &op);
+        self.check_range(rng, &op);
         op.report().clone()
     }
 
@@ -68,6 +76,54 @@ impl<'a, T: Scalar> Contract<'a, T> {
             let (leading, rest) = dot(products.chain([(self.beta, old.into())]));
             let size = self.alpha.abs() * sizes.values[at] + (self.beta * old.into()).abs();
             assert_abs_diff_eq!(found.into() - leading, rest, epsilon = factor * T::PRECISION.epsilon() * size);
+        }
+    }
+
+    fn norm(&self, row: usize) -> f64 {
+        (0..self.a.columns).map(|j| self.alpha.abs() * self.sizes.at(row, j)).sum()
+    }
+
+    /// Rule 6, where A is whole numbers over 256. B and beta·C are as large as the rule allows.
+    fn check_whole_numbers(&self, rng: &mut Rng, op: &FsSpmdm<T>) {
+        let Some(unit) =
+            (0..=8).map(|power| 0.5f64.powi(power)).find(|unit| self.a.values.iter().all(|v| v % unit == 0.0))
+        else {
+            return;
+        };
+        let (unit, significand) = (unit * self.alpha.abs(), 2.0 / T::PRECISION.epsilon());
+        let most_units = 16.0 * (0..self.a.rows).map(|row| self.norm(row) / unit).fold(1.0, f64::max);
+        for share_of_b in [1.0, 1.0 / 64.0] {
+            let largest_b = (share_of_b * significand / most_units).floor();
+            let largest_c = if self.beta == 1.0 { significand - most_units * largest_b } else { 0.0 };
+            let b = Matrix::from_fn(self.a.columns, N, |_, _| (largest_b * number(rng)).trunc());
+            let old = Matrix::from_fn(self.a.rows, N, |_, _| unit * (largest_c * number(rng)).trunc());
+            let (exact, found) = (self.a.times(&b), run(op, &b, &old));
+            for (at, found) in found.into_iter().enumerate() {
+                assert_eq!(found, self.alpha * exact.values[at] + self.beta * old.values[at], "{}", op.report());
+            }
+        }
+    }
+
+    /// Rule 7, at both ends of the range.
+    fn check_range(&self, rng: &mut Rng, op: &FsSpmdm<T>) {
+        let (tiny, huge) = match T::PRECISION {
+            Precision::F32 => (f32::MIN_POSITIVE.into(), f32::MAX.into()),
+            Precision::F64 => (f64::MIN_POSITIVE, f64::MAX),
+        };
+        let factor = 1024.0 * (0..self.a.rows).map(|row| self.norm(row)).fold(1.0, f64::max);
+        let zeros = Matrix::from_fn(self.a.rows, N, |_, _| 0.0);
+        let large = Matrix::from_fn(self.a.columns, N, |_, _| huge / factor * number(rng).signum());
+        assert!(run(op, &large, &zeros).iter().all(|value| value.is_finite()), "{}", op.report());
+
+        // Without underflow, scaling B by a power of two would scale C exactly.
+        let ordinary = Matrix::random(rng, self.a.columns, N, 1.0);
+        let unscaled = run(op, &ordinary, &zeros);
+        for scale in [4.0 * tiny, tiny * 2f64.powi(20), tiny * 2f64.powi(40)] {
+            let scaled = run(op, &ordinary.map(|value| value * scale), &zeros);
+            for (at, found) in scaled.into_iter().enumerate() {
+                let rounding = 2.0 * op.report().error_bound * T::PRECISION.epsilon() * self.norm(at / N) * scale;
+                assert_abs_diff_eq!(found, unscaled[at] * scale, epsilon = factor * tiny + rounding);
+            }
         }
     }
 

@@ -60,8 +60,8 @@ impl<T: Scalar> CheckedHandle<T> {
             (FSSPMDM_PATIENT, Effort::Patient),
         ];
         let mut builder = FsSpmdm::builder(a, layout)
-            .alpha(T::from_f64(options.alpha))
-            .beta(T::from_f64(options.beta))
+            .alpha(T::from_f64(T::PRECISION.scalar("alpha", options.alpha)?))
+            .beta(T::from_f64(T::PRECISION.scalar("beta", options.beta)?))
             .effort(choice("effort", options.effort, &efforts, "FSSPMDM_MEASURE, _ESTIMATE or _PATIENT")?);
         if flag("plain_summation", options.plain_summation)? {
             builder = builder.summation(Summation::Plain);

@@ -26,7 +26,8 @@ struct Options {
 
 impl Options {
     fn create<T: Scalar>(&self, a: &Operator) -> fsspmdm::Result<FsSpmdm<T>> {
-        let (alpha, beta) = (T::from_f64(self.alpha), T::from_f64(self.beta));
+        let alpha = T::from_f64(T::PRECISION.scalar("alpha", self.alpha)?);
+        let beta = T::from_f64(T::PRECISION.scalar("beta", self.beta)?);
         let mut builder = FsSpmdm::builder(a, Layout::any(self.n)).alpha(alpha).beta(beta).effort(self.effort.parse()?);
         if let Some(summation) = &self.summation {
             builder = builder.summation(summation.parse()?);
