@@ -129,11 +129,11 @@ fn create_fits_in_64_kb_of_stack() {
     let work = || {
         let rng = &mut Rng::with_seed(6);
         let hadamard =
-            (0..128 * 128).map(|at: usize| (at / 128, at % 128, (-1f64).powi(((at / 128) & at).count_ones() as i32)));
+            (0..256 * 256).map(|at: usize| (at / 256, at % 256, (-1f64).powi(((at / 256) & at).count_ones() as i32)));
         let ones_and_twos = (0..15 * 15).map(|at| (at / 15, at % 15, if at % 16 == 0 { 2.0 } else { 1.0 }));
         let operators = [
             structured(),
-            Operator::from_entries((128, 128), hadamard).unwrap(),
+            Operator::from_entries((256, 256), hadamard).unwrap(),
             Operator::from_entries((15, 15), ones_and_twos).unwrap(),
             // Its sums and differences all live at once, so some candidates spill tens of kilobytes.
             Matrix::mirrored(rng, 8, 1600).operator(),

@@ -104,6 +104,8 @@ impl Search {
         recipe
     }
 
+    // This and the rewrites are kept out of line, so that each level of the search takes stack only for what it tries.
+    #[inline(never)]
     fn try_rewrites(&mut self, block: &Block, context: Context, best: &mut Best) {
         let (plain, density) = (best.cost, block.density());
         let tolerance = Tolerance::new(block, self.precision);
@@ -143,6 +145,7 @@ impl Search {
         }
     }
 
+    #[inline(never)]
     fn try_cuts(&mut self, [block, transposed]: [&Block; 2], context: Context, best: &mut Best) {
         if let Some(pieces) = cut::by_row_pattern(block, transposed, &mut self.budget) {
             best.offer(self.pieces(pieces, context));
@@ -153,6 +156,7 @@ impl Search {
     }
 
     /// Only the longer side is cut, so that the pieces come out squarer.
+    #[inline(never)]
     fn try_subsets(
         &mut self,
         [block, transposed]: [&Block; 2],
@@ -181,6 +185,7 @@ impl Search {
     }
 
     /// The best split by any grouping of the columns, or of the rows.
+    #[inline(never)]
     fn cheapest_factoring(
         &mut self,
         sides: [&Block; 2],
@@ -202,6 +207,7 @@ impl Search {
             .map(|best| best.1)
     }
 
+    #[inline(never)]
     fn try_symmetries(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
         let Some(group) = automorphism::symmetries(block, tolerance, &mut self.budget) else { return };
         let (plain, inner) = (block.cost(context.fresh), Context { scope: Scope::Symmetries, ..context });
@@ -228,6 +234,7 @@ impl Search {
         }
     }
 
+    #[inline(never)]
     fn try_last_resorts(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
         let (rows, columns) = block.shape();
         let is_eliminable = block.density() > 0.5 && (3..=128).contains(&rows.min(columns));
