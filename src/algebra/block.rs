@@ -156,6 +156,7 @@ pub(super) struct Tolerance {
     pub relative: f64,
     /// The block holds whole numbers, so a rewrite may only use coefficients that are exact.
     pub is_whole: bool,
+    pub precision: Precision,
 }
 
 impl Tolerance {
@@ -168,12 +169,13 @@ impl Tolerance {
             absolute: noise * epsilon * block.largest(),
             relative: amplification_limit(precision) / 2.0 * epsilon,
             is_whole: block.rows().all(|row| whole::is_whole(row.iter().map(|entry| entry.value), precision)),
+            precision,
         }
     }
 
     /// What to divide `values` by: `wanted`, which is one of them, or the nearest number that leaves them exact.
     pub fn divisor(&self, values: impl Iterator<Item = f64> + Clone, wanted: f64) -> f64 {
-        if !self.is_whole {
+        if !whole::is_whole(values.clone(), self.precision) {
             return wanted;
         }
         let common = whole::common_divisor(values.clone());

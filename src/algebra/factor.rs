@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use super::block::{Block, Budget, Entry, Split, Tolerance, scramble, weights};
+use crate::program::whole;
 
 /// The group of each column.
 pub(super) type Grouping = Vec<u32>;
@@ -124,7 +125,7 @@ pub(super) fn split(block: &Block, grouping: &[u32], tolerance: &Tolerance, budg
     })
 }
 
-/// Takes the first segment, and those that are multiples of it, out of `segments`.
+/// Takes one segment, and those that are multiples of it, out of `segments`.
 fn share_pattern<'a>(
     segments: &mut Vec<&Segment<'a>>,
     tolerance: &Tolerance,
@@ -132,7 +133,9 @@ fn share_pattern<'a>(
     multiples: &mut Vec<(u32, Entry)>,
     left: &mut Vec<&'a [(u32, Entry)]>,
 ) {
-    let leader = segments.remove(0);
+    // Whole numbers stay exact only as multiples of whole numbers.
+    let first_whole = segments.iter().position(|segment| whole::is_whole(segment.values(), tolerance.precision));
+    let leader = segments.remove(first_whole.unwrap_or(0));
     let by_size = |a: &(usize, f64), b: &(usize, f64)| a.1.abs().total_cmp(&b.1.abs());
     let (peak, largest) = leader.values().map(f64::abs).enumerate().max_by(by_size).unwrap_or_default();
     // Scaling by the largest entry does not depend on the numbering, so both stages keep their symmetries.

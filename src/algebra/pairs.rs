@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::block::{Block, Budget, Entry, Split, Tolerance};
+use crate::program::whole;
 
 /// Entries are paired only with this many that follow them, which keeps the work linear.
 const REACH: usize = 24;
@@ -35,7 +36,10 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
     let mut rewritten: Vec<_> = block.all().map(Some).collect();
     let mut is_taken = vec![false; entries.len()];
     for uses in shared {
-        let (model, column) = (uses[0].1, first_stage.height() as u32);
+        let values = |(first, second): (u32, u32)| [first, second].map(|index| entries[index as usize].value);
+        // Whole numbers stay exact only as multiples of whole numbers.
+        let first_whole = uses.iter().find(|pair| whole::is_whole(values(pair.1).into_iter(), tolerance.precision));
+        let (model, column) = (first_whole.unwrap_or(&uses[0]).1, first_stage.height() as u32);
         let fits = |&(first, second): &(u32, u32)| {
             let is_close = (ratio((first, second)) / ratio(model) - 1.0).abs() <= 4.0 * tolerance.epsilon;
             is_close && !is_taken[first as usize] && !is_taken[second as usize]
@@ -45,7 +49,7 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
             continue;
         }
         let column_of = |index: u32| entries[index as usize].column;
-        let values = [model.0, model.1].map(|index| entries[index as usize].value);
+        let values = values(model);
         let divisor = tolerance.divisor(values.into_iter(), values[0]);
         let [left, right] = values.map(|value| value / divisor);
         first_stage.push_row([Entry::exact(column_of(model.0), left), Entry::exact(column_of(model.1), right)]);

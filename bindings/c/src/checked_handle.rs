@@ -84,7 +84,12 @@ impl<T: Scalar> CheckedHandle<T> {
     }
 
     pub fn report(&self) -> &CStr {
-        self.report.get_or_init(|| c_text(self.handle.report()))
+        if let Some(text) = self.report.get() {
+            return text;
+        }
+        // Formatted first, so that a fork in the meantime does not leave the child waiting for it.
+        let text = c_text(self.handle.report());
+        self.report.get_or_init(|| text)
     }
 
     /// Runs the body of an exported function on a handle of this precision.
