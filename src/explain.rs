@@ -4,13 +4,12 @@ use std::fmt;
 
 use bumpalo::Bump;
 
-use crate::error::Result;
-use crate::ir::{Function, Gpr, Inst, Operand};
-use crate::isa::{self, Abi};
-use crate::lower::table::Table;
-use crate::lower::{Job, looped, sparse};
-use crate::plan::{Kernel, Plan};
-use crate::tune::Report;
+use crate::base::error::Result;
+use crate::compile::ir::{Function, Gpr, Inst, Operand};
+use crate::compile::isa::{self, Abi};
+use crate::kernels::job::Job;
+use crate::kernels::list;
+use crate::tuning::report::Report;
 
 /// The program, plan and code for a product, from [`Builder::explain`](crate::Builder::explain).
 ///
@@ -30,7 +29,7 @@ pub struct Explanation {
     pub report: Report,
     /// The kernel's intermediate form, as text. It may change between releases.
     pub ir: String,
-    /// The machine code for a whole panel: one function after another.
+    /// The machine code of the kernel: one function after another.
     pub code: Vec<u8>,
     /// What that code consists of.
     pub instructions: Instructions,
@@ -89,22 +88,11 @@ impl fmt::Display for Instructions {
 
 pub(crate) fn explain(job: &Job<'_>, report: Report) -> Result<Explanation> {
     let arena = Bump::new();
-    let functions = functions(&arena, job, &report.plan)?;
+    let functions = list::lower(&arena, job, &report.plan)?.0.functions;
     let mut instructions = Instructions::default();
     let mut in_frame: Vec<bool> = (0..=Gpr::FRAME.0).map(|register| Gpr(register) == Gpr::FRAME).collect();
     functions.iter().flat_map(|function| function.body).for_each(|inst| instructions.count(inst, &mut in_frame));
     let ir = functions.iter().map(Function::to_string).collect();
     let code = functions.iter().flat_map(|function| isa::encode(function, job.target, Abi::HOST)).collect();
     Ok(Explanation { report, ir, code, instructions })
-}
-
-fn functions<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan) -> Result<Vec<Function<'a>>> {
-    plan.validate(isa::machine(job.target).as_ref())?;
-    Ok(match plan.kernel {
-        Kernel::Portable => Vec::new(),
-        Kernel::Sparse => vec![sparse::lower(arena, job.program, plan, job.machine()?, job.geometry(plan))?.function],
-        Kernel::Looped | Kernel::Dense => {
-            looped::micro_kernels(arena, job, plan, &Table::new(job.program, plan, job.sums.clone())?)?
-        }
-    })
 }

@@ -3,15 +3,14 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::builder::Builder;
-use crate::error::{Error, Result};
-use crate::exec::{Engine, Threads};
-use crate::layout::Layout;
-use crate::operator::Operator;
-use crate::program::Scaling;
-use crate::scalar::{Element, Scalar};
-use crate::tune::Report;
-use crate::view::{Input, Output};
+use crate::base::error::{Error, Result};
+use crate::base::scalar::{Element, Scalar};
+use crate::math::program::{NewValues, Scaling};
+use crate::matrix::operator::Operator;
+use crate::matrix::view::{Input, Output};
+use crate::runtime::engine::Threads;
+use crate::runtime::product::Product;
+use crate::tuning::report::Report;
 
 /// C = alpha·A·B + beta·C, compiled for one A. It is `Send + Sync`, and any number of threads may execute at once.
 ///
@@ -27,7 +26,7 @@ use crate::view::{Input, Output};
 /// # Ok::<(), fsspmdm::Error>(())
 /// ```
 pub struct FsSpmdm<T> {
-    pub(crate) engine: Engine,
+    pub(crate) product: Product,
     pub(crate) report: Report,
     /// What a handle with replaceable values was created from.
     pub(crate) pattern: Option<(Operator, Scaling)>,
@@ -35,27 +34,16 @@ pub struct FsSpmdm<T> {
 }
 
 impl<T: Element> FsSpmdm<T> {
-    /// Compiles C = A·B: times the candidate kernels and keeps the fastest.
-    #[track_caller]
-    pub fn create(a: &Operator, layout: Layout) -> Result<Self> {
-        Self::builder(a, layout).create()
-    }
-
-    /// Like [`create`](Self::create), with alpha, beta and other options.
-    pub fn builder(a: &Operator, layout: Layout) -> Builder<'_, T> {
-        Builder::new(a, layout)
-    }
-
     /// Computes C = alpha·A·B + beta·C on the calling thread. B and C are slices in the handle's layout, or views.
     #[inline]
     pub fn execute<'b, 'c>(&self, b: impl Into<Input<'b, T>>, c: impl Into<Output<'c, T>>) -> Result<()> {
-        self.engine.execute(b.into(), c.into(), Threads::Caller)
+        self.product.execute(b.into(), c.into(), Threads::Caller)
     }
 
     /// Like [`execute`](Self::execute), with the same bits, on the current rayon pool.
     /// A product too small to gain from threads runs on the caller's.
     pub fn par_execute<'b, 'c>(&self, b: impl Into<Input<'b, T>>, c: impl Into<Output<'c, T>>) -> Result<()> {
-        self.engine.execute(b.into(), c.into(), Threads::Pool)
+        self.product.execute(b.into(), c.into(), Threads::Pool)
     }
 
     /// Computes `count` products, prefetching each while working on the one before.
@@ -72,12 +60,12 @@ impl<T: Element> FsSpmdm<T> {
     /// # Ok::<(), fsspmdm::Error>(())
     /// ```
     pub fn execute_batch(&self, count: usize, b: &[T], c: &mut [T]) -> Result<()> {
-        self.engine.execute_batch(count, b, c, Threads::Caller)
+        self.product.execute_batch(count, b, c, Threads::Caller)
     }
 
     /// Like [`execute_batch`](Self::execute_batch), with the same bits, on the current rayon pool.
     pub fn par_execute_batch(&self, count: usize, b: &[T], c: &mut [T]) -> Result<()> {
-        self.engine.execute_batch(count, b, c, Threads::Pool)
+        self.product.execute_batch(count, b, c, Threads::Pool)
     }
 
     /// Like [`execute`](Self::execute), for callers that have only pointers. The layout must be fixed.
@@ -89,18 +77,15 @@ impl<T: Element> FsSpmdm<T> {
     #[inline(always)]
     pub unsafe fn execute_raw(&self, b: *const T, c: *mut T) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.engine.execute_raw(b, c) }
+        unsafe { self.product.execute_raw(b, c) }
     }
 
     /// Replaces A by one with the same stored pattern, without compiling or timing.
-    /// The handle must have been created with [`Builder::updatable`].
+    /// The handle must have been created with [`Builder::updatable`](crate::Builder::updatable).
     pub fn update(&mut self, a: &Operator) -> Result<()> {
-        let mut factors = a.factors();
-        match (
-            factors.next().filter(|_| self.pattern.as_ref().is_none_or(|own| own.0.has_pattern_of(a))),
-            factors.len(),
-        ) {
-            (Some(matrix), 0) => self.replace_values(matrix.data()),
+        let has_same_pattern = self.pattern.as_ref().is_none_or(|(own, _)| own.has_pattern_of(a));
+        match a.factors().next() {
+            Some(matrix) if has_same_pattern && a.factors().len() == 1 => self.replace_values(matrix.data()),
             _ => Err(Error::Update("the new operator has another pattern")),
         }
     }
@@ -124,8 +109,13 @@ impl<T: Element> FsSpmdm<T> {
     fn replace_values<V: Scalar>(&mut self, values: &[V]) -> Result<()> {
         let (a, scaling) = self.pattern.as_ref().ok_or(Error::Update("the handle was not created as updatable"))?;
         scaling.check_values(a, values)?;
-        self.engine.update(|term| scaling.alpha * values[term].into());
+        self.product.update(NewValues { alpha: scaling.alpha, values: V::numbers(values) });
         Ok(())
+    }
+
+    /// A's rows and columns: M and K.
+    pub fn shape(&self) -> (usize, usize) {
+        self.report.shape
     }
 
     /// Every candidate with its time, the structure found in A, and what was kept.

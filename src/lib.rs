@@ -22,52 +22,48 @@
 //! | What was tried and kept | [`Report`], [`Plan`], [`wisdom`] |
 //! | Small dense products whose A changes | [`gemm`], [`registry`] |
 
-mod algebra;
+// The layers, from the bottom up. Each imports only from those before it.
+mod base;
+
+mod system;
+
+mod matrix;
+
+mod math;
+
+mod compile;
+
+mod kernels;
+
+mod runtime;
+
+mod tuning;
+
+// The public types, on top.
 mod builder;
-mod error;
-mod exec;
 mod explain;
-mod float_mode;
-mod fork;
 pub mod gemm;
 mod handle;
-mod interop;
-mod ir;
-mod isa;
-mod layout;
-mod lower;
-pub mod market;
-mod observe;
-mod operator;
-mod plan;
-mod problem;
-mod program;
-
 pub mod registry;
-mod room;
-mod scalar;
-mod settings;
-mod target;
-mod tune;
-mod verify;
-mod view;
-mod whole_file;
-pub mod wisdom;
 
+pub use base::error::{Error, Result};
+pub use base::scalar::{Element, Precision, Scalar};
+pub use base::target::Target;
 pub use builder::Builder;
-pub use error::{Error, Result};
 pub use explain::{Explanation, Instructions};
 pub use handle::FsSpmdm;
-pub use layout::Layout;
-pub use operator::Operator;
-pub use plan::{Kernel, Packing, Plan, Prefetch, Stores};
-pub use program::{Operations, Structure, Summation};
-pub use scalar::{Element, Precision, Scalar};
-pub use target::Target;
+pub use kernels::plan::{Kernel, Packing, Plan, Prefetch, Stores};
+pub use math::program::{Operations, Structure, Summation};
+pub use matrix::layout::Layout;
+pub use matrix::market;
+pub use matrix::operator::Operator;
+pub use matrix::storage::Order;
+pub use matrix::view::{Input, MatMut, MatRef, Output};
+pub use tuning::effort::Effort;
+pub use tuning::report::{Candidate, Outcome, Report};
 #[doc(hidden)]
-pub use tune::calibrate_clock;
-pub use tune::{Candidate, Effort, Outcome, Report};
-pub use view::{Input, MatMut, MatRef, Order, Output};
+pub use tuning::stopwatch::calibrate_clock;
+pub use tuning::wisdom;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -1,28 +1,46 @@
 //! Joins the kept kernel with the variants of it that some calls run faster on. A handle works without them.
 
-use crate::error::Result;
-use crate::exec::{Compiled, Engine};
-use crate::layout::Operands;
-use crate::lower::Job;
-use crate::plan::{Kernel, Space};
-use crate::tune::Report;
+use crate::base::error::Result;
+use crate::kernels::job::Job;
+use crate::kernels::list;
+use crate::kernels::space::Space;
+use crate::matrix::signature::Signature;
+use crate::runtime::compiled::Compiled;
+use crate::runtime::engine::Engine;
+use crate::runtime::product::Product;
+use crate::tuning::report::Report;
 
 /// `space` gives the plan for calls that walk through memory, if there may be one.
 pub(super) fn assemble(
     job: &Job<'_>,
-    kernel: Compiled,
+    kernel: Box<Compiled>,
     space: Option<&Space<'_>>,
     report: &mut Report,
-) -> Result<Engine> {
-    if job.operands.is_fixed {
-        let streaming = space.and_then(|space| Compiled::new(job, space.streaming(kernel.plan)?).ok());
-        let plan = streaming.as_ref().map(|kernel| kernel.plan);
-        return Engine::new(job, kernel, streaming, None).inspect(|_| report.streaming_plan = plan);
+) -> Result<Box<Product>> {
+    if job.signature.is_fixed {
+        return assemble_fixed(job, kernel, space, report);
     }
-    // A sparse kernel is much faster with its strides in the code.
-    let operands = Operands { is_fixed: true, ..job.operands };
-    let (fixed, space) = (&Job { operands, ..job.clone() }, space.map(|space| Space { operands, ..*space }));
-    let typical = (kernel.plan.kernel == Kernel::Sparse)
-        .then(|| assemble(fixed, Compiled::new(fixed, kernel.plan)?, space.as_ref(), report));
-    Engine::new(job, kernel, None, typical.and_then(Result::ok))
+    let mut typical = None;
+    if list::strategy(kernel.plan.kernel).compiles_strides() {
+        let signature = &Signature { is_fixed: true, ..job.signature.clone() };
+        let (fixed, space) = (&Job { signature, ..job.clone() }, space.map(|space| Space { signature, ..*space }));
+        if let Ok(kernel) = Compiled::new(fixed, kernel.plan) {
+            typical = assemble_fixed(fixed, kernel, space.as_ref(), report).ok();
+        }
+    }
+    Ok(Product::new(job.signature, Engine::new(job, kernel, None)?, typical))
+}
+
+fn assemble_fixed(
+    job: &Job<'_>,
+    kernel: Box<Compiled>,
+    space: Option<&Space<'_>>,
+    report: &mut Report,
+) -> Result<Box<Product>> {
+    let wanted = space.and_then(|space| list::strategy(kernel.plan.kernel).streaming(space, kernel.plan));
+    let streaming = wanted.and_then(|plan| Compiled::new(job, plan).ok());
+    let streaming_plan = streaming.as_ref().map(|kernel| kernel.plan);
+    let engine = Engine::new(job, kernel, streaming)?;
+    report.streaming_plan = streaming_plan;
+    Ok(Product::new(job.signature, engine, None))
 }

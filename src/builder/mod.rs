@@ -4,16 +4,18 @@ mod assemble;
 mod create;
 mod reference;
 
-use crate::layout::Layout;
-use crate::operator::Operator;
-use crate::plan::{Kernel, Plan, Stores};
-use crate::program::Summation;
-use crate::scalar::{Element, Precision, Scalar};
-use crate::target::Target;
-use crate::tune::Effort;
-use crate::wisdom::Wisdom;
+use crate::base::error::Result;
+use crate::base::scalar::{Element, Precision, Scalar};
+use crate::base::target::Target;
+use crate::handle::FsSpmdm;
+use crate::kernels::plan::{Kernel, Plan, Stores};
+use crate::math::program::Summation;
+use crate::matrix::layout::Layout;
+use crate::matrix::operator::Operator;
+use crate::tuning::effort::Effort;
+use crate::tuning::wisdom::Wisdom;
 
-/// The options for a handle, from [`FsSpmdm::builder`](crate::FsSpmdm::builder).
+/// The options for a handle, from [`FsSpmdm::builder`].
 ///
 /// ```
 /// use fsspmdm::{Effort, FsSpmdm, Layout, Operator};
@@ -43,8 +45,21 @@ pub struct Builder<'a, T: Element> {
     wisdom: Option<&'a Wisdom>,
 }
 
+impl<T: Element> FsSpmdm<T> {
+    /// Compiles C = A·B: times the candidate kernels and keeps the fastest.
+    #[track_caller]
+    pub fn create(a: &Operator, layout: Layout) -> Result<Self> {
+        Self::builder(a, layout).create()
+    }
+
+    /// Like [`create`](Self::create), with alpha, beta and other options.
+    pub fn builder(a: &Operator, layout: Layout) -> Builder<'_, T> {
+        Builder::new(a, layout)
+    }
+}
+
 impl<'a, T: Element> Builder<'a, T> {
-    pub(crate) fn new(a: &'a Operator, layout: Layout) -> Self {
+    fn new(a: &'a Operator, layout: Layout) -> Self {
         Self {
             a,
             layout,
@@ -103,7 +118,7 @@ impl<'a, T: Element> Builder<'a, T> {
         Self { plan: Some(plan), ..self }
     }
 
-    /// Allows [`FsSpmdm::update`](crate::FsSpmdm::update). Summation is then plain, and stored zeros are part of A's structure.
+    /// Allows [`FsSpmdm::update`]. Summation is then plain, and stored zeros are part of A's structure.
     pub fn updatable(self) -> Self {
         Self { updatable: true, ..self }
     }

@@ -1,11 +1,11 @@
 //! The product by the reference interpreter, for tests and fuzzers.
 
 use super::Builder;
-use crate::error::{Error, Result};
-use crate::exec::has_fma;
-use crate::float_mode::with_default_float_mode;
-use crate::program::{Program, interpret};
-use crate::scalar::{Precision, Scalar};
+use crate::base::error::{Error, Result};
+use crate::base::scalar::{Precision, Scalar};
+use crate::base::target::has_fma;
+use crate::math::program::{Program, interpret};
+use crate::system::float_mode::with_default_float_mode;
 
 impl<T: Scalar> Builder<'_, T> {
     /// Computes slowly what every handle with these options must, bit for bit. B and C are row-major with `n` columns

@@ -4,12 +4,13 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::error::Result;
-use crate::exec::gemm::Kernel;
-use crate::problem::{Batch, Descriptor, check_length};
+use crate::base::error::Result;
+use crate::base::scalar::Scalar;
+use crate::base::target::Target;
+use crate::kernels::gemm::Kernel;
+use crate::kernels::gemm::{Batch, Descriptor};
+use crate::matrix::storage::check_length;
 use crate::registry;
-use crate::scalar::Scalar;
-use crate::target::Target;
 
 /// A compiled product, C = alpha·A·B + beta·C. Clones share the code, which lives as long as any of them.
 ///

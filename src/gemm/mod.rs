@@ -12,5 +12,5 @@
 
 mod handle;
 
-pub use crate::problem::{Batch, Descriptor, Transpose};
+pub use crate::kernels::gemm::{Batch, Descriptor, Transpose};
 pub use handle::Gemm;

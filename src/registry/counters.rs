@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Counts, Kind, SizeClass};
-use crate::fork::Lock;
-use crate::scalar::Precision;
+use crate::base::scalar::Precision;
+use crate::system::fork::Lock;
 
 pub(super) const ROWS: usize = 2 * 2 * SizeClass::ALL.len();
 

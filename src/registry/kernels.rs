@@ -10,13 +10,13 @@ use rustc_hash::FxHashMap;
 
 use super::counters::{self, Hits};
 use super::{Counts, Kind, SizeClass, obey_verbose};
-use crate::error::Result;
-use crate::exec::gemm::Kernel;
-use crate::float_mode::with_default_float_mode;
-use crate::fork::{Lazy, Lock};
-use crate::observe::{self, Event};
-use crate::problem::{Descriptor, Problem};
-use crate::scalar::Scalar;
+use crate::base::error::Result;
+use crate::base::scalar::Scalar;
+use crate::kernels::gemm::Kernel;
+use crate::kernels::gemm::{Descriptor, Problem};
+use crate::system::float_mode::with_default_float_mode;
+use crate::system::fork::{Lazy, Lock};
+use crate::system::observe::{self, Event};
 
 /// The most kernels that the registry keeps. Past that, it forgets the oldest.
 pub const MAX_KERNELS: usize = 16_384;

@@ -18,10 +18,11 @@ mod entries;
 mod kernels;
 mod statistics;
 
-use crate::error::Result;
-use crate::fork::Lazy;
-use crate::scalar::Precision;
-use crate::{exec, observe, settings};
+use crate::base::error::Result;
+use crate::base::scalar::Precision;
+use crate::system::fork::Lazy;
+use crate::system::observe;
+use crate::system::settings;
 pub use entries::{Key, MAX_ENTRIES, lookup, register, release};
 pub(crate) use kernels::dispatch;
 pub use kernels::{MAX_KERNELS, clear};
@@ -46,7 +47,7 @@ pub fn print_statistics_at_exit() {
     extern "C" fn print() {
         observe::say(format_args!("statistics\n{}", statistics()));
     }
-    static ARRANGED: Lazy<()> = Lazy::new(|| exec::at_exit(print));
+    static ARRANGED: Lazy<()> = Lazy::new(|| crate::system::at_exit(print));
     *ARRANGED
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::counters::{self, ROWS};
 use super::{entries, kernels};
-use crate::scalar::Precision;
+use crate::base::scalar::Precision;
 
 /// What was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,227 @@
+//! Everything that can go wrong, by cause.
+
+use super::market_cause::Cause;
+use super::scalar::Precision;
+use super::target::Target;
+
+/// The result of any fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused. A refused `execute` leaves C untouched.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An entry of A is NaN, infinite or too large for the handle's type.
+    #[error("A[{row}, {column}] is {value:e}, which is not finite in {precision} (indices count from 0)")]
+    NonFiniteEntry {
+        /// The entry's row, from 0.
+        row: usize,
+        /// The entry's column, from 0.
+        column: usize,
+        /// The value given.
+        value: f64,
+        /// The type it has to fit.
+        precision: Precision,
+    },
+
+    /// alpha or beta is NaN or infinite.
+    #[error("{name} is {value}, but must be finite")]
+    NonFiniteScalar {
+        /// `"alpha"` or `"beta"`.
+        name: &'static str,
+        /// The value given.
+        value: f64,
+    },
+
+    /// alpha or beta is not zero, but would be in the handle's type.
+    #[error("{name} is {value:e}, which is outside the range of {precision}: it rounds to zero")]
+    VanishingScalar {
+        /// `"alpha"` or `"beta"`.
+        name: &'static str,
+        /// The value given.
+        value: f64,
+        /// The type it has to fit.
+        precision: Precision,
+    },
+
+    /// A slice ends before the matrix in it does.
+    #[error("{what} needs {needed} elements, but the slice has {found}")]
+    ShortSlice {
+        /// The matrix concerned.
+        what: &'static str,
+        /// Elements from the first entry to the last.
+        needed: usize,
+        /// The slice's length.
+        found: usize,
+    },
+
+    /// A slice is not a whole matrix of the shape that the other arguments imply.
+    #[error("{what} has {found} elements, but must be a {}×{} matrix", shape.0, shape.1)]
+    SliceLength {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The rows and columns needed.
+        shape: (usize, usize),
+        /// The slice's length.
+        found: usize,
+    },
+
+    /// A call that cannot tell the handle about its layout was made on a handle for any layout.
+    #[error("this call needs a handle with a fixed layout, not Layout::any")]
+    NeedsFixedLayout,
+
+    /// The operating system refused memory for generated code. Unless a plan is forced, the portable path runs.
+    #[error("executable memory was refused: {0}")]
+    ExecutableMemory(std::io::Error),
+
+    /// A matrix has the wrong number of rows or columns.
+    #[error("{what} is {}×{}, but must be {}×{}", found.0, found.1, expected.0, expected.1)]
+    Shape {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The rows and columns needed.
+        expected: (usize, usize),
+        /// The rows and columns given.
+        found: (usize, usize),
+    },
+
+    /// A leading dimension is so small that rows (or columns) would overlap.
+    #[error("the leading dimension of {what} is {found}, but must be at least {least}")]
+    LeadingDimension {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The length of one row (or column).
+        least: usize,
+        /// The leading dimension given.
+        found: usize,
+    },
+
+    /// A view is not stored the way the handle was compiled for.
+    #[error("{what} is {found}, but the handle was created for {expected}; Layout::any accepts every layout")]
+    LayoutMismatch {
+        /// The matrix concerned.
+        what: &'static str,
+        /// The handle's storage order and leading dimension.
+        expected: String,
+        /// The view's.
+        found: String,
+    },
+
+    /// An entry lies outside its matrix.
+    #[error("entry ({row}, {column}) is outside a {}×{} matrix (indices count from 0)", shape.0, shape.1)]
+    EntryOutOfBounds {
+        /// The entry's row, from 0.
+        row: usize,
+        /// The entry's column, from 0.
+        column: usize,
+        /// The matrix's rows and columns.
+        shape: (usize, usize),
+    },
+
+    /// An iterator and its clone gave different entries.
+    #[error("the entries changed between two readings")]
+    UnsteadyEntries,
+
+    /// A size is past one of the library's limits.
+    #[error("{what} is {found}, above the limit of {limit}")]
+    TooLarge {
+        /// The size concerned.
+        what: &'static str,
+        /// The size given.
+        found: u128,
+        /// The largest allowed.
+        limit: u128,
+    },
+
+    /// The system refused memory.
+    #[error("could not allocate {bytes} bytes for {what}")]
+    OutOfMemory {
+        /// What the memory was for.
+        what: &'static str,
+        /// The size of the request.
+        bytes: usize,
+    },
+
+    /// A file or stream could not be opened, read or written.
+    #[error("{name}: {cause}")]
+    Io {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// What the system reported.
+        cause: std::io::Error,
+    },
+
+    /// A Matrix Market file is malformed, ambiguous or too large.
+    #[error("{name}, line {line}: {cause}")]
+    Market {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// The line concerned, from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: Cause,
+    },
+
+    /// A wisdom file is damaged, or is another kind of file.
+    #[error("{name}, line {line}: not valid wisdom: {cause}")]
+    Wisdom {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// The line concerned, from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: String,
+    },
+
+    /// A wisdom file was written by a later release.
+    #[error("{name} is wisdom of version {found}, from a newer release; this one reads up to version {supported}")]
+    NewerWisdom {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// The file's version.
+        found: u64,
+        /// The latest version that this release reads.
+        supported: u64,
+    },
+
+    /// The requested instruction set is not available here.
+    #[error("this CPU or operating system does not support the {0} target")]
+    UnsupportedTarget(Target),
+
+    /// A named setting has a value that means nothing.
+    #[error("{name} is {value:?}, but must be {expected}")]
+    Setting {
+        /// The option or environment variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// The values it may take.
+        expected: &'static str,
+    },
+
+    /// A plan is malformed, or cannot run this product.
+    #[error("invalid plan: {0}")]
+    InvalidPlan(String),
+
+    /// Another crate's view has steps between its entries that are neither row-major nor column-major.
+    #[error("{what} has strides ({}, {}), but needs contiguous rows or columns in rising order", found.0, found.1)]
+    Strides {
+        /// The matrix concerned.
+        what: &'static str,
+        /// Elements from one row to the next, and from one column to the next.
+        found: (isize, isize),
+    },
+
+    /// The registry cannot take or give an entry.
+    #[error("the registry refuses: {0}")]
+    Registry(&'static str),
+
+    /// New values were given to a handle that cannot take them.
+    #[error("cannot replace A's values: {0}")]
+    Update(&'static str),
+}
+
+/// Refuses a size above its limit.
+pub(crate) fn within_limit(what: &'static str, found: usize, limit: usize) -> Result<()> {
+    if found <= limit { Ok(()) } else { Err(Error::TooLarge { what, found: found as u128, limit: limit as u128 }) }
+}

@@ -1,6 +1,0 @@
-//! Runs small-GEMM kernels.
-
-mod kernel;
-mod staged;
-
-pub(crate) use kernel::Kernel;

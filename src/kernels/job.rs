@@ -1,0 +1,78 @@
+//! A program to compile, and the panels that a plan cuts its columns into.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::plan::{Packing, Plan, Prefetch};
+use crate::base::error::{Error, Result};
+use crate::base::target::Target;
+use crate::compile::core::Core;
+use crate::compile::staging::{Panels, Staging};
+use crate::compile::strips::{NARROW_BYTES, Vectors};
+use crate::math::program::Program;
+use crate::matrix::signature::Signature;
+
+/// In a row this long, a few narrow steps at each end cost less than misaligned vectors all along it.
+pub(crate) const WIDE_BYTES: usize = 2048;
+
+/// What is to be compiled, whatever the plan.
+#[derive(Clone)]
+pub(crate) struct Job<'a> {
+    pub program: &'a Program,
+    pub signature: &'a Signature,
+    pub target: Target,
+    /// The sums that the kernel must compute. A candidate for a large program is timed on only some. It may compute
+    /// the others too, if it runs only programs that are too small for that to happen.
+    pub sums: Range<usize>,
+    /// A candidate is only timed, so it is spared the code that the kept kernel has for other ranges of columns.
+    pub is_candidate: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(program: &'a Program, signature: &'a Signature, target: Target) -> Self {
+        Self { program, signature, target, sums: 0..program.len(), is_candidate: false }
+    }
+
+    pub fn core(&self) -> Result<Core> {
+        Core::of(self.target).ok_or(Error::UnsupportedTarget(self.target))
+    }
+
+    /// The vectors that a plan's code works on.
+    pub fn vectors(&self, plan: &Plan) -> Result<Vectors> {
+        let machine = self.core()?.machine;
+        let bytes = plan.vector_bytes(&machine);
+        // Shorter vectors do without masks, which gives the timer that choice too.
+        let may_mask = machine.masks && bytes == usize::from(machine.vector_bytes);
+        Ok(Vectors { precision: self.program.precision, bytes, may_mask, may_overlap: false })
+    }
+
+    /// A description of the code for a plan, which costs nothing unless it is printed.
+    pub fn name(&self, plan: &Plan) -> impl fmt::Display {
+        let Program { precision, outputs: m, inputs: k, .. } = self.program;
+        let (target, n) = (self.target, self.signature.columns());
+        fmt::from_fn(move |f| write!(f, "fsspmdm {precision} {target} m={m} n={n} k={k} {plan}"))
+    }
+
+    pub fn staging(&self, plan: &Plan) -> Staging {
+        Staging::new(self.signature, self.program.precision, self.panels(plan), plan.packing == Packing::B)
+    }
+
+    fn panels(&self, plan: &Plan) -> Panels {
+        let (signature, precision) = (self.signature, self.program.precision);
+        if !signature.is_fixed {
+            let has_masks = self.vectors(plan).is_ok_and(|vectors| vectors.may_mask);
+            let column_bytes = signature.computed_as(precision).bytes();
+            let narrow_columns = if has_masks && !self.is_candidate { NARROW_BYTES / column_bytes } else { 0 };
+            return Panels { columns: plan.nc, are_open: true, narrow_columns };
+        }
+        // With open panels, a wide product can start where its rows are aligned, and be shared evenly among threads.
+        let n = signature.columns();
+        let are_open = n >= WIDE_BYTES / signature.format.bytes()
+            && plan.packing == Packing::None
+            && plan.prefetch != Prefetch::NextPanel
+            && !self.is_candidate
+            && Staging::is_needless(signature, precision);
+        let columns = plan.nc.min(n).max(1);
+        Panels { columns, are_open, narrow_columns: if are_open { 0 } else { n % columns } }
+    }
+}

@@ -1,0 +1,127 @@
+//! Plans: how a program is scheduled, as plain data.
+
+mod text;
+
+use crate::base::error::Result;
+use crate::compile::ir::Machine;
+use crate::system::settings;
+
+macro_rules! kernel_enum {
+    ($($(#[$doc:meta])* $name:ident = $word:literal => $strategy:path,)*) => {
+        /// The kind of kernel that a plan runs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Kernel {
+            $($(#[$doc])* $name,)*
+        }
+    };
+}
+with_kernel_kinds!(kernel_enum);
+
+/// What a [`Kernel::Sparse`] kernel prefetches while it works on one panel of columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Prefetch {
+    /// Nothing.
+    None,
+    /// The rows of B and C, up to a few cache lines ahead of their use.
+    Ahead,
+    /// The whole of the next panel, in address order.
+    NextPanel,
+}
+
+impl Prefetch {
+    /// What `FSSPMDM_PREFETCH` forces.
+    pub(crate) fn forced() -> Result<Option<Self>> {
+        settings::read_with("FSSPMDM_PREFETCH", "none, ahead or next-panel", |text| text.replace('_', "-").parse().ok())
+    }
+}
+
+/// How C is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stores {
+    /// Through the cache.
+    Cached,
+    /// Past the cache where C is aligned for it, followed by a fence.
+    NonTemporal,
+}
+
+/// Whether a panel of B is copied before use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Packing {
+    /// Only if it is column-major, and has more than one column.
+    None,
+    /// Always, so that its rows do not collide in the cache or TLB.
+    B,
+}
+
+/// A schedule for a product. Plans differ in speed, never in results.
+///
+/// From the outside in, a plan runs: panels of `nc` columns, each packed or not; blocks of `mc` rows of A; blocks of
+/// `kc` columns of A; and a micro-kernel on `mr` rows and `nr` vectors of C. A block size of 0 means no blocking.
+/// Plans print as, and parse from, one line of text.
+///
+/// ```
+/// use fsspmdm::{Kernel, Plan};
+///
+/// let mut plan: Plan = "dense nc=64 kc=128 mr=4 nr=2".parse()?;
+/// assert_eq!((plan.kernel, plan.kc), (Kernel::Dense, 128));
+/// plan.mr = 3;
+/// assert_eq!(plan.to_string(), "dense nc=64 kc=128 mr=3 nr=2");
+/// # Ok::<(), fsspmdm::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The kind of kernel.
+    pub kernel: Kernel,
+    /// Columns of B and C in a panel.
+    pub nc: usize,
+    /// Whether each panel of B is copied first.
+    pub packing: Packing,
+    /// `Looped` and `Dense`: rows of A in a block.
+    pub mc: usize,
+    /// `Looped` and `Dense`: columns of A in a block.
+    pub kc: usize,
+    /// `Sparse`: about this many operations get a loop over the panel of their own, and so stay decoded.
+    pub section: usize,
+    /// Rows that are summed side by side.
+    pub mr: usize,
+    /// Vectors of each row that are summed side by side.
+    pub nr: usize,
+    /// The vector length in bits; 0 for the target's longest.
+    pub bits: usize,
+    /// `Sparse`: the percentage of additions that are issued as multiply-adds by one, to use every pipe.
+    pub fused_additions: usize,
+    /// `Sparse`: what is prefetched.
+    pub prefetch: Prefetch,
+    /// How C is written.
+    pub stores: Stores,
+}
+
+impl Plan {
+    /// The simplest plan of a kind: one row and one vector at a time, in panels of 256 columns.
+    pub const fn new(kernel: Kernel) -> Self {
+        Self {
+            kernel,
+            nc: 256,
+            packing: Packing::None,
+            mc: 0,
+            kc: 0,
+            section: 0,
+            mr: 1,
+            nr: 1,
+            bits: 0,
+            fused_additions: 0,
+            prefetch: Prefetch::None,
+            stores: Stores::Cached,
+        }
+    }
+
+    pub(crate) const MAX_NC: usize = 1 << 16;
+
+    pub(crate) fn vector_bytes(&self, machine: &Machine) -> usize {
+        if self.bits == 0 { machine.vector_bytes.into() } else { self.bits / 8 }
+    }
+}

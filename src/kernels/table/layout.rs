@@ -1,0 +1,281 @@
+//! The compact copy of a program that looped and dense kernels walk: blocks of passes of equally shaped tiles.
+//!
+//! A tile's indices are its number of steps, its destination rows, and for each step one source row (if the rows
+//! share them) or one for each row. Its values are one coefficient for each step and row. Rows may be taken in any
+//! order, and a sum may be stored and taken up again, but its terms always come in the program's order.
+
+use std::ops::Range;
+
+use crate::base::error::{Error, Result};
+use crate::compile::constants::Constants;
+use crate::kernels::plan::{Kernel, Plan};
+use crate::math::program::{Program, Start, Sum, Value};
+use crate::system::room::{ensure_room, try_reserve, try_with_capacity};
+
+/// Everything that a micro-kernel is specialised for, the strip aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub rows: u8,
+    pub shares_sources: bool,
+    /// The tiles have no steps.
+    pub is_empty: bool,
+    pub start: Start,
+    /// The sources are in B; otherwise they are in the buffer.
+    pub reads_b: bool,
+    /// The destination is C; otherwise it is the buffer.
+    pub writes_c: bool,
+}
+
+impl Shape {
+    pub fn sources_in_step(self) -> usize {
+        if self.shares_sources { 1 } else { self.rows.into() }
+    }
+}
+
+/// One call of a micro-kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pass {
+    /// An index into [`Table::shapes`].
+    pub shape: usize,
+    pub tiles: usize,
+    pub first_index: usize,
+    pub first_value: usize,
+}
+
+pub(crate) struct Table {
+    pub indices: Vec<u32>,
+    /// beta, then the coefficients.
+    pub values: Constants,
+    pub shapes: Vec<Shape>,
+    pub passes: Vec<Pass>,
+    /// The passes of each block of `mc` rows. Without temporaries, blocks do not depend on each other.
+    pub blocks: Vec<Range<usize>>,
+    /// Rows of the buffer, which holds the copied rows of B and then the temporaries.
+    pub buffer_rows: usize,
+    /// All rows of B if some sum reads both B and temporaries, and otherwise none.
+    pub copied_rows: usize,
+}
+
+/// Consecutive terms of one sum that fall in one block of `kc` sources.
+#[derive(Clone, Copy)]
+struct Run {
+    source_block: u32,
+    sum: u32,
+    first: u32,
+    len: u32,
+    pattern: u64,
+}
+
+struct Builder<'p> {
+    program: &'p Program,
+    plan: &'p Plan,
+    /// For each sum that is a temporary, its row in the buffer.
+    buffer_row: Vec<u32>,
+    /// The passes from here on belong to the current block of sources.
+    first_open_pass: usize,
+    table: Table,
+}
+
+/// Without `mc`, rows are still regrouped only this many at a time, which bounds the memory that takes.
+const LARGEST_BLOCK: usize = 4096;
+const WHAT: &str = "the kernel's copy of A";
+
+impl Table {
+    /// The table of the sums in `sums`: all of them, or a sample of a program that has no temporaries.
+    pub fn new(program: &Program, plan: &Plan, sums: Range<usize>) -> Result<Self> {
+        let terms: usize = sums.clone().map(|index| program.sum(index).sources.len()).sum();
+        let mut values = Constants::with_capacity(program.precision, terms + 1, program.variable)?;
+        values.push(program.beta, None);
+        let (shapes, passes, blocks) = Default::default();
+        let table = Self { indices: Vec::new(), values, shapes, passes, blocks, buffer_rows: 0, copied_rows: 0 };
+        let mut builder = Builder { program, plan, buffer_row: Vec::new(), first_open_pass: 0, table };
+        builder.table.indices = try_with_capacity(WHAT, terms + 2 * sums.len())?;
+
+        let mc = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
+        if program.temporaries() == 0 {
+            sums.clone()
+                .step_by(mc)
+                .try_for_each(|first| builder.add_block(first..sums.end.min(first.saturating_add(mc))))?;
+        } else {
+            for stage in builder.stages()? {
+                stage.chunks(mc).try_for_each(|block| builder.add_block(block.iter().copied()))?;
+            }
+        }
+        let mut table = builder.table;
+        table.indices.shrink_to_fit();
+        match table.passes.iter().all(|pass| table.check(pass, program).is_some()) {
+            true => Ok(table),
+            false => Err(Error::InvalidPlan("its table could not be proved safe".into())),
+        }
+    }
+
+    /// The rows that tiles of a shape may read from, and write to.
+    pub fn rows_for(&self, shape: Shape, program: &Program) -> [usize; 2] {
+        [
+            if shape.reads_b { program.inputs } else { self.buffer_rows },
+            if shape.writes_c { program.outputs } else { self.buffer_rows },
+        ]
+    }
+
+    /// Whether a pass is what the verifier takes it to be when it proves the micro-kernels safe.
+    fn check(&self, pass: &Pass, program: &Program) -> Option<()> {
+        let shape = self.shapes[pass.shape];
+        let [source_rows, destination_rows] = self.rows_for(shape, program);
+        let (mut indices, mut values_end) = (&self.indices[pass.first_index..], pass.first_value);
+        for _ in 0..pass.tiles {
+            let steps = *indices.split_off_first()? as usize;
+            let mut are_below = |count: usize, rows| {
+                Some(indices.split_off(..count)?.iter().fold(true, |all, &row| all & ((row as usize) < rows)))
+            };
+            let is_inside = are_below(shape.rows.into(), destination_rows)?
+                && are_below(steps * shape.sources_in_step(), source_rows)?;
+            (is_inside && shape.is_empty == (steps == 0)).then_some(())?;
+            values_end += steps * usize::from(shape.rows);
+        }
+        (pass.tiles > 0 && values_end <= self.values.len()).then_some(())
+    }
+}
+
+impl Builder<'_> {
+    /// Groups the sums so that each group needs only earlier ones, with the rows of C last.
+    fn stages(&mut self) -> Result<Vec<Vec<usize>>> {
+        let program = self.program;
+        ensure_room(WHAT, 64 * program.len())?;
+        let mut depths = vec![0; program.len()];
+        self.buffer_row = vec![0; program.len()];
+        let is_input = |source: &Value| program.producer(*source).is_none();
+        let mixes = |sum: Sum<'_>| sum.sources.iter().any(is_input) && !sum.sources.iter().all(is_input);
+        self.table.copied_rows = if program.sums().any(mixes) { program.inputs } else { 0 };
+        self.table.buffer_rows = self.table.copied_rows;
+        let (mut stages, mut results) = (Vec::<Vec<usize>>::new(), Vec::new());
+        for (index, sum) in program.sums().enumerate() {
+            if sum.row.is_some() {
+                results.push(index);
+                continue;
+            }
+            let producers = sum.sources.iter().filter_map(|&source| program.producer(source));
+            depths[index] = producers.map(|producer| depths[producer] + 1).max().unwrap_or(0);
+            stages.resize(stages.len().max(depths[index] + 1), Vec::new());
+            stages[depths[index]].push(index);
+            self.buffer_row[index] = self.table.buffer_rows as u32;
+            self.table.buffer_rows += 1;
+        }
+        // The tiles of one stage read either B or the buffer.
+        let (from_b, from_buffer) = results.into_iter().partition(|&index| self.reads_b(&program.sum(index)));
+        stages.extend([from_b, from_buffer]);
+        Ok(stages)
+    }
+
+    fn reads_b(&self, sum: &Sum<'_>) -> bool {
+        self.table.copied_rows == 0 && sum.sources.first().is_none_or(|&source| self.program.producer(source).is_none())
+    }
+
+    fn sources(&self, run: &Run) -> &[Value] {
+        &self.program.sum(run.sum as usize).sources[run.first as usize..][..run.len as usize]
+    }
+
+    fn runs(&self, sums: impl Iterator<Item = usize>) -> Result<Vec<Run>> {
+        let kc = if self.plan.kc == 0 { u32::MAX } else { self.plan.kc.min(u32::MAX as usize) as u32 };
+        let mut runs = Vec::new();
+        for index in sums {
+            let sum = self.program.sum(index);
+            let mut run = Run { source_block: 0, sum: index as u32, first: 0, len: 0, pattern: 0 };
+            let mut block_end = kc;
+            try_reserve(WHAT, &mut runs, 1 + sum.sources.len().min(self.program.values() / kc as usize + 1))?;
+            for &source in sum.sources {
+                // A source from an earlier block stays in the current run, which keeps the order of the sum.
+                if source >= block_end {
+                    runs.extend((run.len > 0).then_some(run));
+                    run = Run { source_block: source / kc, first: run.first + run.len, len: 0, pattern: 0, ..run };
+                    block_end = (run.source_block + 1).saturating_mul(kc);
+                }
+                run.len += 1;
+                if self.plan.kernel == Kernel::Dense {
+                    run.pattern = (run.pattern.rotate_left(23) ^ u64::from(source)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+                }
+            }
+            runs.extend((!self.program.is_idle(&sum)).then_some(run));
+        }
+        Ok(runs)
+    }
+
+    fn add_block(&mut self, sums: impl Iterator<Item = usize>) -> Result<()> {
+        let first_pass = self.table.passes.len();
+        let mut runs = self.runs(sums)?;
+        try_reserve(WHAT, &mut self.table.blocks, 1)?;
+        try_reserve(WHAT, &mut self.table.passes, runs.len())?;
+        try_reserve(WHAT, &mut self.table.indices, runs.iter().map(|run| run.len as usize + 2).sum())?;
+        ensure_room(WHAT, 160 * runs.len())?;
+        // Equal lengths side by side make tiles, and loops whose ends are predictable.
+        runs.sort_by_key(|run| (run.source_block, run.first > 0, run.len, run.pattern));
+        for runs in runs.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
+            self.first_open_pass = self.table.passes.len();
+            let mut unshared = Vec::new();
+            if self.plan.kernel == Kernel::Dense {
+                let alike: Vec<_> = runs.chunk_by(|a, b| a.len > 0 && self.sources(a) == self.sources(b)).collect();
+                let mut tiles: Vec<_> = alike.iter().flat_map(|runs| even_chunks(runs, self.plan.mr)).collect();
+                tiles.sort_by_key(|tile| tile.len());
+                for tile in tiles {
+                    if tile.len() > 1 { self.add_tile(tile, true) } else { unshared.push(tile[0]) }
+                }
+            }
+            self.add_unshared(if self.plan.kernel == Kernel::Dense { &unshared } else { runs });
+        }
+        self.table.blocks.push(first_pass..self.table.passes.len());
+        Ok(())
+    }
+
+    fn add_unshared(&mut self, runs: &[Run]) {
+        // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
+        let rows =
+            if self.plan.kernel == Kernel::Dense { (8 / self.plan.nr).clamp(1, self.plan.mr) } else { self.plan.mr };
+        let equally_long = || runs.chunk_by(|a, b| a.len == b.len).map(|runs| runs.chunks_exact(rows));
+        equally_long().flatten().for_each(|tile| self.add_tile(tile, false));
+        equally_long().flat_map(|tiles| tiles.remainder().chunks(1)).for_each(|tile| self.add_tile(tile, false));
+    }
+
+    fn add_tile(&mut self, runs: &[Run], shares_sources: bool) {
+        let reads_b = self.reads_b(&self.program.sum(runs[0].sum as usize));
+        let Self { program, buffer_row, table, .. } = self;
+        let sums: smallvec::SmallVec<[_; 8]> = runs.iter().map(|run| program.sum(run.sum as usize)).collect();
+        let start = if runs[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
+        let (rows, steps) = (runs.len() as u8, runs[0].len);
+        let shape =
+            Shape { rows, shares_sources, is_empty: steps == 0, start, reads_b, writes_c: sums[0].row.is_some() };
+        match table.passes[self.first_open_pass..].last_mut() {
+            Some(pass) if table.shapes[pass.shape] == shape => pass.tiles += 1,
+            _ => {
+                let known = table.shapes.iter().position(|known| *known == shape);
+                table.shapes.extend(known.is_none().then_some(shape));
+                let (first_index, first_value) = (table.indices.len(), table.values.len());
+                table.passes.push(Pass {
+                    shape: known.unwrap_or(table.shapes.len() - 1),
+                    tiles: 1,
+                    first_index,
+                    first_value,
+                });
+            }
+        }
+
+        table.indices.push(steps);
+        table
+            .indices
+            .extend(runs.iter().zip(&sums).map(|(run, sum)| sum.row.unwrap_or_else(|| buffer_row[run.sum as usize])));
+        for step in 0..steps {
+            for (row, (run, sum)) in runs.iter().zip(&sums).enumerate() {
+                let term = (run.first + step) as usize;
+                if row == 0 || !shares_sources {
+                    let source = sum.sources[term];
+                    table.indices.push(program.producer(source).map_or(source, |producer| buffer_row[producer]));
+                }
+                table.values.push(sum.coefficients[term], Some(sum.first_term + term));
+            }
+        }
+    }
+}
+
+/// As few chunks of at most `most` items as possible, with lengths that differ by at most one.
+pub(crate) fn even_chunks<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
+    let count = items.len().div_ceil(most);
+    (0..count).map(move |chunk| &items[chunk * items.len() / count..(chunk + 1) * items.len() / count])
+}

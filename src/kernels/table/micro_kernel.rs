@@ -1,0 +1,171 @@
+//! Micro-kernels that walk a [table](super::layout) of tiles.
+
+use std::mem::offset_of;
+
+use bumpalo::Bump;
+
+use super::layout::{Shape, Table};
+use crate::base::error::Result;
+use crate::base::scalar::Precision;
+use crate::compile::emitter::Emitter;
+use crate::compile::ir::{Function, Gpr, Hint, Inst};
+use crate::compile::strips::Strip;
+use crate::compile::tile::Tile;
+use crate::compile::verify::{Contract, Linear, Region, Value};
+use crate::kernels::job::Job;
+use crate::kernels::plan::{Plan, Stores};
+use crate::matrix::operator::Operator;
+use crate::system::caches::LINE;
+use crate::system::room::ensure_room;
+
+/// The fourth argument of a micro-kernel. The first three are the table's values, the sources and the destination.
+#[repr(C)]
+pub(crate) struct Args {
+    pub indices: *const u32,
+    /// At least one.
+    pub tiles: usize,
+    /// Bytes between rows.
+    pub source_stride: usize,
+    pub destination_stride: usize,
+    /// Lanes in the strip's masked vector.
+    pub masked_lanes: usize,
+    /// Points at beta.
+    pub beta: *const u8,
+}
+
+const VALUES: Gpr = Gpr(0);
+const SOURCE: Gpr = Gpr(1);
+const DESTINATION: Gpr = Gpr(2);
+const ARGS: Gpr = Gpr(3);
+const INDICES: Gpr = Gpr(4);
+const ROW: Gpr = Gpr(5);
+const STEPS: Gpr = Gpr(6);
+const SOURCE_STRIDE: Gpr = Gpr(7);
+const DESTINATION_STRIDE: Gpr = Gpr(8);
+const TILES: Gpr = Gpr(9);
+const HEADER: Gpr = Gpr(10);
+/// The arguments are all read by the time that beta is.
+const BETA: Gpr = ARGS;
+
+/// Covers the latency of memory, and reaches into the next page, which the hardware's prefetchers do not.
+const AHEAD: i32 = 4096;
+
+/// One function for each strip and, within that, each shape.
+pub(super) fn all<'a>(
+    arena: &'a Bump,
+    job: &Job<'_>,
+    plan: &Plan,
+    table: &Table,
+    strips: &[Strip],
+) -> Result<Vec<Function<'a>>> {
+    let (core, precision) = (job.core()?, job.program.precision);
+    ensure_room("generating code", table.shapes.len() << 18)?;
+    // Dense tiles prefetch a table that does not stay in the second-level cache. Others have no loads to spare.
+    let prefetches = job.program.coefficients().len() * precision.bytes() > core.caches.second;
+    let mut functions = Vec::new();
+    for strip in strips {
+        for &shape in &table.shapes {
+            let mut out = Emitter::new(arena, core.machine, precision, 256);
+            // Partial sums are read back, so they must stay in the cache.
+            let streaming = plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0;
+            lower(&mut out, shape, strip, streaming, prefetches);
+            functions.push(out.finish(0, contract(shape, strip, table.rows_for(shape, job.program), precision))?);
+        }
+    }
+    Ok(functions)
+}
+
+/// What [`Table::new`] has checked of the table, and what the caller promises of the strip.
+fn contract(
+    shape: Shape,
+    strip: &Strip,
+    [source_rows, destination_rows]: [usize; 2],
+    precision: Precision,
+) -> Contract {
+    let (mut contract, element) = (Contract::default(), precision.bytes());
+    let tiles = contract.number(1, None);
+    let steps = if shape.is_empty { Linear::of(0) } else { contract.number(1, Some(Operator::MAX_ENTRIES)) };
+    let masked_lanes = if strip.is_masked() { contract.number(1, Some(15)) } else { Linear::of(0) };
+    let row_bytes = Linear::of(strip.whole_columns * element).plus(element as i64, &masked_lanes);
+    let source = contract.add(Region { rows: source_rows, ..Region::flat(row_bytes.clone()) });
+    let destination = contract.add(Region { rows: destination_rows, ..Region::flat(row_bytes).writable() });
+
+    let series = |bytes: Linear| Region { step: Some(bytes.clone()), ..Region::flat(bytes) };
+    let (rows, header) = (usize::from(shape.rows), 4 + 4 * usize::from(shape.rows));
+    let values = contract.add(series(Linear::of(0).plus((rows * element) as i64, &steps)));
+    let indices = series(Linear::of(header).plus(4 * shape.sources_in_step() as i64, &steps));
+    let fields = vec![
+        (0..4, Value::Number(steps)),
+        (4..header, Value::RowNumber(destination)),
+        (header..usize::MAX, Value::RowNumber(source)),
+    ];
+    let indices = contract.add(Region { fields, ..indices });
+    let beta = contract.add(Region::flat(Linear::of(element)));
+    let args = contract.add(Region::record(
+        size_of::<Args>(),
+        [
+            (offset_of!(Args, indices), Value::start_of(indices)),
+            (offset_of!(Args, tiles), Value::Number(tiles.clone())),
+            (offset_of!(Args, source_stride), Value::RowOffset(source, 1)),
+            (offset_of!(Args, destination_stride), Value::RowOffset(destination, 1)),
+            (offset_of!(Args, masked_lanes), Value::Number(masked_lanes)),
+            (offset_of!(Args, beta), Value::start_of(beta)),
+        ],
+    ));
+    (contract.arguments, contract.members) = ([values, source, destination, args].map(Value::start_of), Some(tiles));
+    contract
+}
+
+fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool, prefetches: bool) {
+    let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
+    argument(INDICES, offset_of!(Args, indices));
+    argument(TILES, offset_of!(Args, tiles));
+    argument(SOURCE_STRIDE, offset_of!(Args, source_stride));
+    argument(DESTINATION_STRIDE, offset_of!(Args, destination_stride));
+    argument(ROW, offset_of!(Args, masked_lanes));
+    argument(BETA, offset_of!(Args, beta));
+    if strip.is_masked() {
+        out.push(Inst::SetMask { lanes: ROW });
+    }
+
+    let row_address = |out: &mut Emitter<'_>, base: Gpr, stride, index| {
+        out.push(Inst::LoadIndex { dst: ROW, src: index });
+        out.push(Inst::Multiply { dst: ROW, src: stride });
+        let address = base.indexed(ROW);
+        if strip.vectors.len() == 1 {
+            return address;
+        }
+        out.push(Inst::Offset { dst: ROW, src: address });
+        ROW.at(0)
+    };
+    let destination =
+        |out: &mut Emitter<'_>, row| row_address(out, DESTINATION, DESTINATION_STRIDE, HEADER.at(4 + 4 * row as i32));
+    let tile = Tile { rows: shape.rows.into(), strip: &strip.vectors };
+    let (rows, element) = (i32::from(shape.rows), out.precision.bytes() as i32);
+
+    let next_tile = out.here();
+    out.push(Inst::Offset { dst: HEADER, src: INDICES.at(0) });
+    out.push(Inst::LoadIndex { dst: STEPS, src: INDICES.at(0) });
+    out.push(Inst::Offset { dst: INDICES, src: INDICES.at(4 + 4 * rows) });
+    tile.begin(out, shape.start, BETA.at(0), destination);
+    if !shape.is_empty {
+        let next_step = out.here();
+        if shape.shares_sources {
+            let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));
+            for line in (0..rows * element).step_by(LINE).filter(|_| prefetches) {
+                out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
+            }
+            tile.update_all(out, VALUES.at(0), element, b);
+        } else {
+            for row in 0..rows {
+                let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(4 * row));
+                tile.update_row(out, row as usize, VALUES.at(element * row), b);
+            }
+        }
+        out.push(Inst::Offset { dst: INDICES, src: INDICES.at(4 * shape.sources_in_step() as i32) });
+        out.push(Inst::Offset { dst: VALUES, src: VALUES.at(element * rows) });
+        out.push(Inst::Repeat { counter: STEPS, target: next_step });
+    }
+    tile.end(out, streaming, destination);
+    out.push(Inst::Repeat { counter: TILES, target: next_tile });
+}

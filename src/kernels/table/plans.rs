@@ -1,0 +1,105 @@
+//! The looped and dense plans that are worth timing.
+
+use crate::compile::ir::Machine;
+use crate::kernels::plan::{Kernel, Packing, Plan};
+use crate::kernels::space::Space;
+use crate::kernels::strategy::Axis;
+
+/// The largest `mr` for which a micro-kernel fits the registers.
+pub(super) fn most_rows(plan: &Plan, machine: &Machine) -> usize {
+    let operands = if plan.kernel == Kernel::Dense { plan.nr + 1 } else { 2 };
+    usize::from(machine.registers).saturating_sub(operands) / plan.nr
+}
+
+pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
+    let program = space.program;
+    let mut plan = Plan { nr, nc: space.panel(nr, nr), stores: space.usable_stores(), ..Plan::new(kernel) };
+    let wanted_rows = if kernel == Kernel::Dense { 12 } else { 8usize.div_ceil(nr).min(4) };
+    plan.mr = space.machine().map_or(1, |machine| most_rows(&plan, &machine)).min(wanted_rows);
+    // Blocks of B pay if a row has several terms in each.
+    let cached_rows = space.caches().near_bytes() / (nr * space.vector_bytes());
+    let blocks = program.inputs.div_ceil(cached_rows);
+    if blocks > 1 && program.temporaries() == 0 && space.terms() >= 4 * blocks * program.len() {
+        plan.kc = program.inputs.div_ceil(blocks);
+    }
+    // A copy of a strip of B is cheap beside its many uses, and needs no blocks to stay in the second-level cache.
+    if can_pack(space, nr) && space.terms() >= 64 * program.inputs && space.vectors() >= 4 * nr {
+        plan.packing = Packing::B;
+        if kernel == Kernel::Dense && blocks <= 8 {
+            plan.kc = 0;
+        }
+    }
+    plan.mc = if program.outputs > 384 { 256 } else { 0 };
+    plan
+}
+
+/// The seeds that a looped kernel has beside its usual one.
+pub(super) fn more_looped_seeds(space: &Space<'_>, looped: Plan) -> Vec<Plan> {
+    let mut plans = Vec::new();
+    if space.has_few_columns_to_transpose() {
+        plans.push(Plan { nc: 1, ..looped });
+    }
+    if space.terms() > 8000 && can_pack(space, looped.nr.min(4)) {
+        plans.push(Plan { packing: Packing::B, kc: 0, ..usual(space, Kernel::Looped, space.even_width(4)) });
+        // A few rows at a time along their whole length, where B is too tall for any strip of it to stay cached.
+        if space.program.inputs > 2000 && space.is_wide() {
+            plans.push(Plan { nc: space.panel(256, looped.nr), mc: 16, kc: 0, packing: Packing::None, ..looped });
+        }
+    }
+    plans
+}
+
+fn can_pack(space: &Space<'_>, nr: usize) -> bool {
+    space.program.temporaries() == 0 && space.is_in_place() && space.vectors() > nr && space.rereads_inputs()
+}
+
+pub(super) const AXES: &[Axis] = &[vary_width, vary_packing, vary_depth, vary_rows, vary_blocks, vary_vectors];
+
+fn vary_width(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let widths: &[usize] = if plan.kernel == Kernel::Dense { &[2, 3, 4, 6] } else { &[2, 4, 12] };
+    widths.iter().map(|&most| usual(space, plan.kernel, space.even_width(most))).collect()
+}
+
+fn vary_packing(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    if !can_pack(space, plan.nr) {
+        return Vec::new();
+    }
+    vec![Plan { packing: if plan.packing == Packing::B { Packing::None } else { Packing::B }, ..plan }]
+}
+
+fn vary_depth(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    if plan.kc == 0 {
+        return Vec::new();
+    }
+    let with_depth = |kc| Plan { kc: if kc < space.program.inputs { kc } else { 0 }, ..plan };
+    [0, plan.kc * 3 / 2, plan.kc * 4].map(with_depth).into()
+}
+
+fn vary_rows(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let rows = if plan.kernel == Kernel::Dense { [plan.mr - 1, plan.mr * 2 / 3] } else { [plan.mr / 2, plan.mr * 2] };
+    rows.map(|mr| Plan { mr, ..plan }).into()
+}
+
+fn vary_blocks(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let mut plans = Vec::new();
+    if plan.mc > 0 {
+        plans.extend([64, 1024].map(|mc| Plan { mc, ..plan }));
+    }
+    if plan.packing == Packing::None {
+        plans.push(Plan { nc: space.panel(8 * plan.nr, plan.nr), ..plan });
+    }
+    plans
+}
+
+fn vary_vectors(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let (Some(mut plan), Some(machine), ..=4) = (space.with_half_vectors(plan), space.machine(), space.vectors())
+    else {
+        return Vec::new();
+    };
+    if plan.nr >= space.vectors() {
+        // One walk through the table still covers the whole row.
+        plan.nr = 2 * plan.nr + 1;
+        plan.mr = plan.mr.min(most_rows(&plan, &machine));
+    }
+    vec![plan]
+}

@@ -1,0 +1,289 @@
+//! Tries the rewrites on a block and on its parts, and keeps the cheapest recipe.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::block::{Block, Budget, Split, Tolerance};
+use super::cut::{self, FEWEST_ENTRIES, Piece};
+use super::{automorphism, dependent, factor, pairs, subset, symmetry};
+use crate::base::scalar::Precision;
+use crate::math::program::{ADDITION_COST, Structure};
+
+/// One way to apply a block.
+pub(super) struct Recipe {
+    pub cost: f64,
+    pub rows: usize,
+    pub form: Form,
+}
+
+pub(super) enum Form {
+    Plain(Block),
+    Pieces(Vec<Piece<Rc<Recipe>>>),
+    /// The product of the stages, plus the remainder. `found` counts this rewrite alone.
+    Stages {
+        stages: Vec<Rc<Recipe>>,
+        remainder: Rc<Recipe>,
+        found: Structure,
+    },
+}
+
+/// Which rewrites are still worth trying, which keeps the search from branching without end.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Scope {
+    Everything,
+    /// Inside a symmetry.
+    Symmetries,
+    /// After shared sums.
+    Pairs,
+    Nothing,
+}
+
+#[derive(Clone, Copy)]
+struct Context {
+    /// See [`Block::cost`].
+    fresh: f64,
+    scope: Scope,
+    depth: usize,
+}
+
+const DEEPEST: usize = 12;
+
+pub(super) struct Search {
+    precision: Precision,
+    /// Dependent rows cancel more than the other rewrites, and are the first thing to give up.
+    allows_dependent_rows: bool,
+    budget: Budget,
+    /// Operators repeat their blocks.
+    known: FxHashMap<(Block, Scope, u64), Rc<Recipe>>,
+}
+
+/// The cheapest recipe so far.
+struct Best {
+    cost: f64,
+    form: Option<Form>,
+}
+
+impl Best {
+    fn offer(&mut self, (cost, form): (f64, Form)) {
+        if cost < self.cost {
+            *self = Self { cost, form: Some(form) };
+        }
+    }
+}
+
+impl Search {
+    pub fn new(precision: Precision, allows_dependent_rows: bool, budget: Budget) -> Self {
+        Self { precision, allows_dependent_rows, budget, known: FxHashMap::default() }
+    }
+
+    /// `starts_sums` is false if the rows are added to C.
+    pub fn run(&mut self, block: Block, starts_sums: bool) -> Rc<Recipe> {
+        self.recipe(block, Context { fresh: f64::from(u8::from(starts_sums)), scope: Scope::Everything, depth: 0 })
+    }
+
+    fn recipe(&mut self, block: Block, context: Context) -> Rc<Recipe> {
+        let (rows, entries) = (block.height(), block.entries.len());
+        let mut best = Best { cost: block.cost(context.fresh), form: None };
+        let is_open = context.scope != Scope::Nothing && context.depth < DEEPEST && entries >= FEWEST_ENTRIES;
+        if !is_open || self.budget.spend(3 * entries + 100).is_none() {
+            return Rc::new(Recipe { cost: best.cost, rows, form: Form::Plain(block) });
+        }
+        if let Some(pieces) = cut::components(&block) {
+            let (cost, form) = self.pieces(pieces, context);
+            return Rc::new(Recipe { cost, rows, form });
+        }
+        let key = (block, context.scope, context.fresh.to_bits());
+        if let Some(known) = self.known.get(&key) {
+            return known.clone();
+        }
+        self.try_rewrites(&key.0, Context { depth: context.depth + 1, ..context }, &mut best);
+        let recipe =
+            Rc::new(Recipe { cost: best.cost, rows, form: best.form.unwrap_or_else(|| Form::Plain(key.0.clone())) });
+        self.known.insert(key, recipe.clone());
+        recipe
+    }
+
+    // This and the rewrites are kept out of line, so that each level of the search takes stack only for what it tries.
+    #[inline(never)]
+    fn try_rewrites(&mut self, block: &Block, context: Context, best: &mut Best) {
+        let (plain, density) = (best.cost, block.density());
+        let tolerance = Tolerance::new(block, self.precision);
+        if context.scope == Scope::Everything {
+            let sides = [block, &block.transposed()];
+            let repeats = self.cheapest_factoring(sides, context, &tolerance, |side, _| vec![vec![0; side.columns]]);
+            if let Some(split) = repeats.filter(|split| split.cost(context.fresh) < 0.95 * plain) {
+                best.offer(self.stages(split, context, None, Structure { repeats: 1, ..Structure::default() }));
+            }
+            if density < 0.8 {
+                self.try_cuts(sides, context, best);
+            }
+            if density > 0.7 && block.entries.len() >= 512 {
+                self.try_subsets(sides, context, &tolerance, best);
+            }
+            if density > 0.25 && block.entries.len() >= 16 {
+                let factored = self.cheapest_factoring(sides, context, &tolerance, |side, budget| {
+                    factor::groupings(side, &tolerance, budget)
+                });
+                if let Some(split) = factored.filter(|split| split.cost(context.fresh) < 0.85 * plain) {
+                    best.offer(self.stages(
+                        split,
+                        context,
+                        None,
+                        Structure { factorisations: 1, ..Structure::default() },
+                    ));
+                }
+            }
+        }
+        // Symmetry does not beat pieces of a sparse block, nor a large Kronecker product's factors.
+        let is_settled = best.cost < plain * if density < 0.3 { 0.9 } else { 0.1 };
+        if context.scope != Scope::Pairs && !is_settled {
+            self.try_symmetries(block, context, &tolerance, best);
+        }
+        if best.cost > 0.85 * plain {
+            self.try_last_resorts(block, context, &tolerance, best);
+        }
+    }
+
+    #[inline(never)]
+    fn try_cuts(&mut self, [block, transposed]: [&Block; 2], context: Context, best: &mut Best) {
+        if let Some(pieces) = cut::by_row_pattern(block, transposed, &mut self.budget) {
+            best.offer(self.pieces(pieces, context));
+        }
+        if let Some(pieces) = cut::by_row_pattern(transposed, block, &mut self.budget) {
+            best.offer(self.pieces_by_column(pieces, block.height(), context));
+        }
+    }
+
+    /// Only the longer side is cut, so that the pieces come out squarer.
+    #[inline(never)]
+    fn try_subsets(
+        &mut self,
+        [block, transposed]: [&Block; 2],
+        context: Context,
+        tolerance: &Tolerance,
+        best: &mut Best,
+    ) {
+        let (rows, columns) = block.shape();
+        if rows >= 2 * columns
+            && let Some(pieces) = subset::cut(block, tolerance, &mut self.budget)
+        {
+            best.offer(self.pieces(pieces, context));
+        } else if columns >= 2 * rows
+            && let Some(pieces) = subset::cut(transposed, tolerance, &mut self.budget)
+        {
+            best.offer(self.pieces_by_column(pieces, rows, context));
+        }
+    }
+
+    /// For pieces of the transpose of a block with so many rows.
+    fn pieces_by_column(&mut self, pieces: Vec<Piece<Block>>, rows: usize, context: Context) -> (f64, Form) {
+        let parts = pieces.iter().map(|piece| piece.columns.len()).sum::<usize>();
+        // Sixteenths, so that equal pieces of different blocks are recognised.
+        let fresh = (16.0 * context.fresh * rows as f64 / parts as f64).round() / 16.0;
+        self.pieces(pieces.into_iter().map(Piece::transposed).collect(), Context { fresh, ..context })
+    }
+
+    /// The best split by any grouping of the columns, or of the rows.
+    #[inline(never)]
+    fn cheapest_factoring(
+        &mut self,
+        sides: [&Block; 2],
+        context: Context,
+        tolerance: &Tolerance,
+        groupings: impl Fn(&Block, &mut Budget) -> Vec<factor::Grouping>,
+    ) -> Option<Split> {
+        let mut splits = Vec::new();
+        for (side, block) in sides.into_iter().enumerate() {
+            for grouping in groupings(block, &mut self.budget) {
+                let split = factor::split(block, &grouping, tolerance, &mut self.budget);
+                splits.extend(split.map(|split| if side == 0 { split } else { split.transposed() }));
+            }
+        }
+        splits
+            .into_iter()
+            .map(|split| (split.cost(context.fresh), split))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|best| best.1)
+    }
+
+    #[inline(never)]
+    fn try_symmetries(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
+        let Some(group) = automorphism::symmetries(block, tolerance, &mut self.budget) else { return };
+        let (plain, inner) = (block.cost(context.fresh), Context { scope: Scope::Symmetries, ..context });
+        for symmetry in symmetry::most_promising(&group) {
+            // Thirds are not exact.
+            if symmetry.fold == 3 && tolerance.is_whole {
+                continue;
+            }
+            let split =
+                self.budget.spend(6 * block.entries.len()).and_then(|()| symmetry::split(block, &symmetry, tolerance));
+            // A rotation pays mostly through the reflection that follows it.
+            let (twofold, limit) = if symmetry.fold == 2 { (1, 1.1) } else { (0, 1.25) };
+            let saves = |split: &Split| {
+                split.remainder.entries.len() < block.entries.len() && split.cost(context.fresh) < limit * plain
+            };
+            if let Some(split) = split.filter(saves) {
+                let found = Structure {
+                    twofold_symmetries: twofold,
+                    threefold_symmetries: 1 - twofold,
+                    ..Structure::default()
+                };
+                best.offer(self.stages(split, inner, Some(symmetry.fold - 1), found));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn try_last_resorts(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
+        let (rows, columns) = block.shape();
+        let is_eliminable = block.density() > 0.5 && (3..=128).contains(&rows.min(columns));
+        if self.allows_dependent_rows
+            && context.scope != Scope::Pairs
+            && is_eliminable
+            && let Some(by_rows) = dependent::split(block, tolerance, &mut self.budget)
+        {
+            let by_columns = dependent::split(&block.transposed(), tolerance, &mut self.budget).map(Split::transposed);
+            for split in [by_rows].into_iter().chain(by_columns) {
+                let found = Structure { dependencies: 1, ..Structure::default() };
+                best.offer(self.stages(split, Context { scope: Scope::Nothing, ..context }, None, found));
+            }
+        }
+        if context.scope != Scope::Symmetries
+            && block.entries.len() <= 4096
+            && let Some(split) = pairs::split(block, tolerance, &mut self.budget)
+            && split.cost(context.fresh) < 0.98 * block.cost(context.fresh)
+        {
+            let found = Structure { shared_sums: split.stages[0].height() - columns, ..Structure::default() };
+            best.offer(self.stages(split, Context { scope: Scope::Pairs, ..context }, Some(1), found));
+        }
+    }
+
+    fn pieces(&mut self, pieces: Vec<Piece<Block>>, context: Context) -> (f64, Form) {
+        let solve = |Piece { rows, columns, content }| Piece { rows, columns, content: self.recipe(content, context) };
+        let pieces: Vec<_> = pieces.into_iter().map(solve).collect();
+        (pieces.iter().map(|piece| piece.content.cost).sum(), Form::Pieces(pieces))
+    }
+
+    /// Searches the remainder and every stage, or only the stage `only`.
+    fn stages(&mut self, split: Split, context: Context, only: Option<usize>, found: Structure) -> (f64, Form) {
+        let last = split.stages.len() - 1;
+        // A row of the last stage that passes one value on is merged with that value's sum.
+        let copies = split.stages[last].rows().filter(|row| matches!(row, [only] if only.value.abs() == 1.0)).count();
+        let merged = if only.is_some_and(|core| core < last) {
+            copies as f64 * ADDITION_COST * (1.0 - context.fresh)
+        } else {
+            0.0
+        };
+        let solve = |(index, stage)| {
+            let scope = if only.is_none_or(|only| only == index) { context.scope } else { Scope::Nothing };
+            self.recipe(stage, Context { fresh: if index == last { context.fresh } else { 1.0 }, scope, ..context })
+        };
+        let stages: Vec<_> = split.stages.into_iter().enumerate().map(solve).collect();
+        let remainder = self.recipe(split.remainder, Context { fresh: 0.0, ..context });
+        (
+            stages.iter().map(|stage| stage.cost).sum::<f64>() + remainder.cost - merged,
+            Form::Stages { stages, remainder, found },
+        )
+    }
+}

@@ -1,0 +1,11 @@
+//! Matrices as users give them: the fixed A, borrowed dense operands, files and other crates' types.
+
+mod interop;
+pub mod layout;
+pub mod market;
+pub mod operator;
+pub mod pack;
+pub mod signature;
+pub mod storage;
+pub mod strided;
+pub mod view;

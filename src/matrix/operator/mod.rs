@@ -1,0 +1,125 @@
+//! The fixed matrix A.
+
+mod csr;
+
+use std::sync::Arc;
+
+use sprs::{CsMatViewI, SpIndex};
+
+use crate::base::error::{Error, Result};
+use crate::base::scalar::{Precision, Scalar};
+use crate::matrix::view::MatRef;
+pub(crate) use csr::Csr;
+
+/// The fixed matrix A, in compressed sparse rows, or a product of such matrices. Cloning it is cheap.
+///
+/// ```
+/// use fsspmdm::{MatRef, Operator};
+///
+/// let a = Operator::from_dense(MatRef::new(&[1.0, 0.0, 2.0, 0.0, 3.0, 0.0], 2, 3)?)?;
+/// assert_eq!((a.shape(), a.stored_entries()), ((2, 3), 3));
+/// # Ok::<(), fsspmdm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operator {
+    /// In the order in which they are applied; never empty.
+    factors: Vec<Arc<Csr>>,
+}
+
+impl Operator {
+    /// The most rows or columns that A may have.
+    pub const MAX_DIMENSION: usize = 1 << 27;
+    /// The most entries that A may store.
+    pub const MAX_ENTRIES: usize = 1 << 30;
+
+    /// The non-zero entries of a dense matrix.
+    pub fn from_dense<T: Scalar>(a: MatRef<'_, T>) -> Result<Self> {
+        let (rows, columns) = a.shape();
+        let entries = (0..rows).flat_map(move |row| {
+            (0..columns).filter_map(move |column| {
+                a.get(row, column).filter(|value| *value != T::default()).map(|value| (row, column, value))
+            })
+        });
+        Self::from_entries(a.shape(), entries)
+    }
+
+    /// A sprs matrix, in either storage order.
+    pub fn from_sprs<T: Scalar, I: SpIndex, P: SpIndex>(a: CsMatViewI<'_, T, I, P>) -> Result<Self> {
+        let entries = (0..a.outer_dims()).flat_map(|outer| {
+            a.indptr().outer_inds_sz(outer).map(move |at| {
+                let (inner, value) = (a.indices()[at].index(), a.data()[at]);
+                if a.is_csr() { (outer, inner, value) } else { (inner, outer, value) }
+            })
+        });
+        Self::from_entries(a.shape(), entries)
+    }
+
+    /// Entries as `(row, column, value)`, counted from 0, in any order. Repeated positions are summed.
+    pub fn from_entries<T: Scalar>(
+        shape: (usize, usize),
+        entries: impl IntoIterator<Item = (usize, usize, T), IntoIter: Clone>,
+    ) -> Result<Self> {
+        let entries = entries.into_iter().map(|(row, column, value)| (row, column, value.into()));
+        Ok(Self { factors: vec![Arc::new(csr::assemble(shape, entries)?)] })
+    }
+
+    /// The operator that applies `self` and then `next`: the product `next`·`self`, which is never multiplied out.
+    ///
+    /// ```
+    /// use fsspmdm::Operator;
+    ///
+    /// let spread = Operator::from_entries((3, 1), [(0, 0, 1.0), (2, 0, 2.0)])?;
+    /// let gather = Operator::from_entries((2, 3), [(0, 0, 1.0), (1, 2, 1.0)])?;
+    /// assert_eq!(spread.then(&gather)?.shape(), (2, 1));
+    /// # Ok::<(), fsspmdm::Error>(())
+    /// ```
+    pub fn then(&self, next: &Self) -> Result<Self> {
+        let expected = (next.shape().0, self.shape().0);
+        if next.shape() != expected {
+            return Err(Error::Shape { what: "the next factor", expected, found: next.shape() });
+        }
+        Ok(Self { factors: [&self.factors[..], &next.factors[..]].concat() })
+    }
+
+    /// Aᵀ.
+    pub fn transposed(&self) -> Result<Self> {
+        let transpose = |factor: &Arc<Csr>| {
+            let entries = csr::entries(factor).map(|(row, column, value)| (column, row, value));
+            csr::assemble((factor.cols(), factor.rows()), entries).map(Arc::new)
+        };
+        Ok(Self { factors: self.factors.iter().rev().map(transpose).collect::<Result<_>>()? })
+    }
+
+    /// The numbers of rows and columns: M and K.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.factors[self.factors.len() - 1].rows(), self.factors[0].cols())
+    }
+
+    /// The number of stored entries, over all factors.
+    pub fn stored_entries(&self) -> usize {
+        self.factors.iter().map(|factor| factor.nnz()).sum()
+    }
+
+    /// The matrices whose product this is, in the order in which they are applied. There is one unless
+    /// [`then`](Self::then) was used.
+    pub fn factors(&self) -> impl ExactSizeIterator<Item = CsMatViewI<'_, f64, u32>> + Clone {
+        self.factors.iter().map(|factor| factor.view())
+    }
+
+    /// Refuses values for the stored entries, factor by factor, that are not finite in the type.
+    pub(crate) fn check_range(&self, precision: Precision, values: impl Iterator<Item = f64>) -> Result<()> {
+        let Some((index, value)) = values.enumerate().find(|(_, value)| !precision.round(*value).is_finite()) else {
+            return Ok(());
+        };
+        let (row, column, _) =
+            self.factors.iter().flat_map(|factor| csr::entries(factor)).nth(index).unwrap_or_default();
+        Err(Error::NonFiniteEntry { row, column, value, precision })
+    }
+
+    pub(crate) fn has_pattern_of(&self, other: &Self) -> bool {
+        fn pattern(factor: &Arc<Csr>) -> ((usize, usize), &[u32], &[u32]) {
+            (factor.shape(), factor.indptr().into_raw_storage(), factor.indices())
+        }
+        self.factors.iter().map(pattern).eq(other.factors.iter().map(pattern))
+    }
+}

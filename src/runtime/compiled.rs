@@ -1,0 +1,286 @@
+//! One plan, compiled: the loop over panels of columns, with their copies.
+
+use std::ops::Range;
+use std::ptr::null_mut;
+
+use bumpalo::Bump;
+
+use crate::base::error::{Error, Result};
+use crate::compile::mapped::{Entry, Mapped};
+use crate::compile::panel::{Panel, Place};
+use crate::compile::staging::Staging;
+use crate::kernels::job::{Job, WIDE_BYTES};
+use crate::kernels::list;
+use crate::kernels::plan::{Plan, Stores};
+use crate::kernels::strategy::{Body, Lowered};
+use crate::math::program::NewValues;
+use crate::matrix::pack;
+use crate::matrix::strided::Strided;
+use crate::system::buffer::with_buffer;
+use crate::system::caches::LINE;
+
+/// A candidate runs on top of create's own frames, and the two share the 64 KB that a kernel alone has in execute.
+const MOST_TIMED_FRAME_BYTES: u32 = 32 * 1024;
+
+/// One call: a matrix for each operand of the signature, and perhaps some unused ones after them. Each is valid for
+/// `columns` columns, and none that is written overlaps another.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<const N: usize> {
+    pub matrices: [Strided; N],
+    pub columns: usize,
+    /// Where the operands of the following call are likely to start.
+    pub next: Option<[*const u8; N]>,
+}
+
+// SAFETY: threads that share a call write parts of its matrices that no other thread touches.
+unsafe impl<const N: usize> Sync for Call<N> {}
+
+/// What the kernel does with one operand.
+#[derive(Clone, Copy)]
+struct Use {
+    rows: usize,
+    is_read: bool,
+    is_written: bool,
+}
+
+pub(crate) struct Compiled {
+    pub plan: Plan,
+    code: Mapped,
+    body: Box<dyn Body>,
+    staging: Staging,
+    uses: Vec<Use>,
+    /// What the rows of outputs must be aligned to, less one.
+    alignment_mask: usize,
+    /// Whether every call is one whole panel, with no copies.
+    is_one_panel_in_place: bool,
+    body_bytes: usize,
+    body_blocks: usize,
+}
+
+impl Compiled {
+    pub fn new(job: &Job<'_>, plan: Plan) -> Result<Box<Self>> {
+        if !job.target.is_supported() {
+            return Err(Error::UnsupportedTarget(job.target));
+        }
+        let arena = Bump::new();
+        let (Lowered { functions, body }, staging) = list::lower(&arena, job, &plan)?;
+        if job.is_candidate && functions.iter().any(|function| function.frame_bytes > MOST_TIMED_FRAME_BYTES) {
+            return Err(Error::InvalidPlan("it spills too much to be timed within the stack limit".into()));
+        }
+        let (program, mut uses) = (job.program, Vec::new());
+        for operand in &job.signature.operands {
+            let is_read = if operand.role.has_inputs() { program.reads_inputs() } else { program.beta != 0.0 };
+            uses.push(Use { rows: operand.storage.rows, is_read, is_written: operand.role.has_outputs() });
+        }
+        Ok(Box::new(Self {
+            plan,
+            code: Mapped::new(&functions, job.target, &job.name(&plan))?,
+            uses,
+            alignment_mask: if plan.stores == Stores::Cached { 0 } else { job.vectors(&plan)?.bytes - 1 },
+            is_one_panel_in_place: staging.is_all_in_place() && job.signature.columns() == staging.panels.columns,
+            body_bytes: body.buffer_bytes(),
+            body_blocks: body.blocks(),
+            body,
+            staging,
+        }))
+    }
+
+    pub fn code_bytes(&self) -> usize {
+        self.code.bytes()
+    }
+
+    /// The columns in a whole panel.
+    #[inline]
+    pub fn panel_columns(&self) -> usize {
+        self.staging.panels.columns
+    }
+
+    pub fn update(&mut self, values: NewValues<'_>) {
+        self.body.update(values);
+    }
+
+    /// The code and its constants, if one call of it on the first two operands is the whole product.
+    pub(super) fn direct(&self) -> Option<(Entry, *const u8)> {
+        if !self.is_one_panel_in_place || self.alignment_mask != 0 {
+            return None;
+        }
+        let constants = self.body.bare_constants()?;
+        Some((self.code.entry(0), constants))
+    }
+
+    /// The stride of the copy that a call makes of an operand, if it makes one.
+    #[inline]
+    fn copy_stride<const N: usize>(&self, call: &Call<N>, operand: usize) -> Option<usize> {
+        self.staging.copy_stride(operand, call.matrices[operand], call.columns)
+    }
+
+    /// The number of operands, in a form that shows the compiler how few a small call has.
+    #[inline]
+    fn operands<const N: usize>(&self) -> usize {
+        self.uses.len().min(N)
+    }
+
+    /// Whether every store of this call would be aligned as the plan needs.
+    #[inline]
+    pub(super) fn accepts<const N: usize>(&self, call: &Call<N>) -> bool {
+        if self.alignment_mask == 0 {
+            return true;
+        }
+        let has_more_panels = call.columns > self.panel_columns();
+        let panel_step = if has_more_panels { self.panel_columns() * self.staging.stored.bytes() } else { 0 };
+        for operand in 0..self.operands::<N>() {
+            let (Use { rows, is_written, .. }, matrix) = (self.uses[operand], call.matrices[operand]);
+            let row_step = if rows > 1 { matrix.down } else { 0 };
+            let is_aligned = (matrix.start.addr() | row_step | panel_step) & self.alignment_mask == 0;
+            if is_written && (!is_aligned || self.copy_stride(call, operand).is_some()) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The number of groups of rows that this call can be split into. An output that is copied is copied whole.
+    pub(super) fn blocks<const N: usize>(&self, call: &Call<N>) -> usize {
+        let is_copied_out = |operand: usize| self.uses[operand].is_written && self.copy_stride(call, operand).is_some();
+        if (0..self.operands::<N>()).any(is_copied_out) { 1 } else { self.body_blocks }
+    }
+
+    /// A call can be cut at any multiple of this many columns.
+    pub(super) fn cut_columns(&self) -> usize {
+        if self.staging.panels.are_open { LINE / self.staging.stored.bytes() } else { self.panel_columns() }
+    }
+
+    /// The columns before the rows of the last operand that can be aligned are, as well as their stride allows.
+    #[inline]
+    fn misaligned_columns<const N: usize>(&self, call: &Call<N>, columns: &Range<usize>) -> usize {
+        let element = self.staging.stored.bytes();
+        if !self.staging.panels.are_open || columns.len() * element < WIDE_BYTES || self.alignment_mask != 0 {
+            return 0;
+        }
+        for operand in (0..self.operands::<N>()).rev() {
+            let matrix = call.matrices[operand];
+            let alignment = 1usize << (matrix.down | LINE).trailing_zeros();
+            if alignment >= 32 && self.copy_stride(call, operand).is_none() {
+                return matrix.at(0, columns.start).start.align_offset(alignment) / element;
+            }
+        }
+        0
+    }
+
+    /// The panel of `width` columns from `first` on, as if nothing were copied.
+    #[inline(always)]
+    fn panel<const N: usize>(&self, call: &Call<N>, first: usize, width: usize, buffer: *mut u8) -> Panel<[Place; N]> {
+        let place = |operand: usize| {
+            let matrix = call.matrices[operand].at(0, first);
+            let next = match &call.next {
+                Some(next) if first + width == call.columns => next[operand],
+                _ => matrix.at(0, width).start,
+            };
+            Place { start: matrix.start, stride: matrix.down, next }
+        };
+        Panel { columns: width * self.staging.stored.parts, buffer, places: std::array::from_fn(place) }
+    }
+
+    /// Computes some columns of a call, and in them some of its [`blocks`](Self::blocks).
+    ///
+    /// # Safety
+    /// The call is valid, has the job's layout (though it may end after any whole panel) and is accepted. The columns
+    /// start and end at multiples of [`cut_columns`](Self::cut_columns), or at the call's end.
+    pub(super) unsafe fn run<const N: usize>(
+        &self,
+        call: &Call<N>,
+        columns: Range<usize>,
+        blocks: Range<usize>,
+    ) -> Result<()> {
+        let Staging { stored, computed, .. } = self.staging;
+        let blocks = if self.blocks(call) == 1 { 0..self.body_blocks } else { blocks };
+        // The buffer holds the copies, each with its offset and stride, and then the body's own part.
+        let (mut copies, mut copied_bytes) = ([None; N], 0);
+        for (operand, copy) in copies.iter_mut().enumerate().take(self.uses.len()) {
+            if let Some(stride) = self.copy_stride(call, operand) {
+                let Use { rows, is_read, is_written } = self.uses[operand];
+                *copy = Some((copied_bytes, stride));
+                if is_read || is_written {
+                    copied_bytes += (rows * stride).next_multiple_of(LINE);
+                }
+            }
+        }
+        let misaligned = self.misaligned_columns(call, &columns);
+
+        with_buffer(copied_bytes + self.body_bytes, |buffer| {
+            let in_buffer = |(offset, down)| Strided { start: buffer, down, across: computed.bytes() }.moved(offset);
+            let mut first = columns.start;
+            while first < columns.end {
+                let wanted = if first == columns.start && misaligned > 0 { misaligned } else { columns.end - first };
+                let width = wanted.min(self.panel_columns());
+                let mut panel = self.panel(call, first, width, buffer.wrapping_add(copied_bytes));
+                // SAFETY: the panel is inside the call's matrices, its copies are inside the buffer, and the strides
+                // are those of the staging that the body was lowered for.
+                unsafe {
+                    for (operand, usage) in self.uses.iter().enumerate().take(N) {
+                        let Some(copy) = copies[operand].map(in_buffer) else { continue };
+                        (panel.places[operand].start, panel.places[operand].stride) = (copy.start, copy.down);
+                        if usage.is_read {
+                            pack::copy(
+                                call.matrices[operand].at(0, first),
+                                copy,
+                                (usage.rows, width),
+                                [stored, computed],
+                            );
+                        }
+                    }
+                    self.body.run(&self.code, &panel, blocks.clone());
+                    for (operand, usage) in self.uses.iter().enumerate().take(N) {
+                        if let Some(copy) = copies[operand].map(in_buffer)
+                            && usage.is_written
+                        {
+                            pack::copy(
+                                copy,
+                                call.matrices[operand].at(0, first),
+                                (usage.rows, width),
+                                [computed, stored],
+                            );
+                        }
+                    }
+                }
+                first += width;
+            }
+        })
+    }
+
+    /// Gives this thread the buffer that the call needs.
+    pub(super) fn grow_buffer<const N: usize>(&self, call: &Call<N>) -> Result<()> {
+        // SAFETY: no column is touched.
+        unsafe { self.run(call, 0..0, 0..0) }
+    }
+
+    /// Computes a whole call.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
+    #[inline(always)]
+    pub(super) unsafe fn run_all<const N: usize>(&self, call: &Call<N>) -> Result<()> {
+        let is_one_short_panel =
+            call.columns <= self.panel_columns() && call.columns * self.staging.stored.bytes() < WIDE_BYTES;
+        let is_in_place = |operand| self.copy_stride(call, operand).is_none();
+        // SAFETY: the caller's promise. The first branch is all that `run` would do.
+        unsafe {
+            if is_one_short_panel && self.body_bytes == 0 && (0..self.operands::<N>()).all(is_in_place) {
+                self.body.run(&self.code, &self.panel(call, 0, call.columns, null_mut()), 0..self.body_blocks);
+                return Ok(());
+            }
+            self.run(call, 0..call.columns, 0..self.body_blocks)
+        }
+    }
+
+    /// Makes this thread's non-temporal stores visible before any later store.
+    #[inline]
+    pub(super) fn fence(&self) {
+        // AArch64's non-temporal stores are ordered like any others.
+        #[cfg(target_arch = "x86_64")]
+        if self.alignment_mask != 0 {
+            // SAFETY: every x86-64 CPU has SSE.
+            unsafe { std::arch::x86_64::_mm_sfence() };
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Memory whose size follows the user's input. Rust aborts when an ordinary allocation is refused, so these ask first.
+
+mod cgroup;
+
+use crate::base::error::{Error, Result};
+
+/// Refuses what a control group would grant now, and kill the process for later.
+fn ensure_allowed(what: &'static str, bytes: usize) -> Result<()> {
+    /// Reading the limits takes tens of microseconds, which is little beside filling this much.
+    const WORTH_ASKING: usize = 16 << 20;
+    let is_refused = cfg!(target_os = "linux") && bytes >= WORTH_ASKING && !cgroup::allows("/".as_ref(), bytes as u64);
+    if is_refused { Err(Error::OutOfMemory { what, bytes }) } else { Ok(()) }
+}
+
+/// An empty vector with room for `capacity` items, for sizes that follow the user's input.
+pub(crate) fn try_with_capacity<T>(what: &'static str, capacity: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    let bytes = capacity.saturating_mul(size_of::<T>());
+    ensure_allowed(what, bytes)?;
+    items.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
+    Ok(items)
+}
+
+/// `vec![value; len]` that reports refused memory.
+pub(crate) fn try_filled<T: Clone>(what: &'static str, value: T, len: usize) -> Result<Vec<T>> {
+    let mut items = try_with_capacity(what, len)?;
+    items.resize(len, value);
+    Ok(items)
+}
+
+/// Room for `more` items at the end, growing as `push` does.
+#[inline]
+pub(crate) fn try_reserve<T>(what: &'static str, items: &mut Vec<T>, more: usize) -> Result<()> {
+    let bytes = (items.len() + more).saturating_mul(size_of::<T>());
+    if more > items.capacity() - items.len() {
+        // Growing at least doubles the capacity, and the items so far are already counted.
+        ensure_allowed(what, more.max(items.len()).saturating_mul(size_of::<T>()))?;
+    }
+    items.try_reserve(more).map_err(|_| Error::OutOfMemory { what, bytes })
+}
+
+/// For work that makes many small allocations: checks that the system would grant all of them, without touching any.
+pub(crate) fn ensure_room(what: &'static str, bytes: usize) -> Result<()> {
+    // An allocator asks the system for more than it is asked for, up to a mebibyte at a time.
+    let bytes = bytes.saturating_add(2 << 20);
+    if cfg!(windows) {
+        // Its mappings need the right to run generated code, which a process may have given up.
+        return try_with_capacity::<u8>(what, bytes).map(|room| drop(std::hint::black_box(room)));
+    }
+    ensure_allowed(what, bytes)?;
+    let mapping = memmap2::MmapOptions::new().len(bytes).no_reserve_swap().map_anon();
+    mapping.map(drop).map_err(|_| Error::OutOfMemory { what, bytes })
+}

@@ -1,0 +1,205 @@
+//! The policy of create: what is timed, on how much of the program, and what is fallen back on.
+
+use std::ops::Range;
+
+use super::effort::Effort;
+use super::report::{Candidate, Outcome, Report};
+use super::search::Search;
+use super::stopwatch::MakeStopwatch;
+use super::wisdom::Lookup;
+use crate::base::error::Result;
+use crate::kernels::job::Job;
+use crate::kernels::list::{self, Seeds};
+use crate::kernels::plan::Plan;
+use crate::kernels::space::Space;
+use crate::runtime::compiled::Compiled;
+
+/// Larger programs are timed on some of their rows.
+const SAMPLE_TERMS: usize = 400_000;
+
+pub(crate) struct Tuner<'a> {
+    pub job: &'a Job<'a>,
+    pub space: &'a Space<'a>,
+    pub effort: Effort,
+    pub stopwatch: MakeStopwatch<'a>,
+}
+
+impl Tuner<'_> {
+    /// The kernel for a plan from wisdom, or else for the one that is found, which wisdom then learns.
+    pub fn choose(&self, lookup: Option<&Lookup<'_>>, report: &mut Report) -> Result<Box<Compiled>> {
+        let Some(lookup) = lookup else { return self.find(&mut report.candidates) };
+        for plan in lookup.plans(self.effort) {
+            // A plan that no longer fits the product is passed over.
+            if let Ok(kernel) = Compiled::new(self.job, plan) {
+                report.from_wisdom = true;
+                report.keep(plan, kernel.code_bytes(), "it came from wisdom");
+                lookup.record(None);
+                return Ok(kernel);
+            }
+        }
+        let kernel = self.find(&mut report.candidates)?;
+        if report.candidates.iter().any(|candidate| candidate.plan == kernel.plan && candidate.seconds().is_some()) {
+            lookup.record(Some((kernel.plan, self.effort)));
+        }
+        Ok(kernel)
+    }
+
+    /// The fastest kernel; or the likeliest, if none can be timed; or the portable one, if none compiles.
+    fn find(&self, candidates: &mut Vec<Candidate>) -> Result<Box<Compiled>> {
+        let Seeds { plans: seeds, left_out } = list::seeds(self.space);
+        candidates.extend(left_out.into_iter().map(|(plan, why)| Candidate::not_built(plan, why)));
+        let sampled = Job { sums: self.sampled_sums(), is_candidate: true, ..self.job.clone() };
+        let stopwatch = match self.reason_not_to_time(&seeds) {
+            Some(why) => Err(why.to_owned()),
+            None => (self.stopwatch)(&sampled).map_err(|error| error.to_string()),
+        };
+        let kernel = match stopwatch {
+            Ok(stopwatch) => {
+                let winner = Search::new(&sampled, self.effort, stopwatch, candidates).run(self.space, seeds);
+                winner.and_then(|winner| self.finish(winner, &sampled))
+            }
+            Err(why) => self.first_that_compiles(seeds, &why, candidates),
+        };
+        if let Some(kernel) = kernel {
+            return Ok(kernel);
+        }
+        let portable = Compiled::new(self.job, list::portable(self.space))?;
+        let outcome = Outcome::Untimed("no generated code could be used".into());
+        candidates.push(Candidate { plan: portable.plan, code_bytes: 0, outcome });
+        Ok(portable)
+    }
+
+    fn reason_not_to_time(&self, seeds: &[Plan]) -> Option<&'static str> {
+        let has_empty_operand = self.job.signature.operands.iter().any(|operand| operand.storage.extent() == 0);
+        if self.effort == Effort::Estimate {
+            Some("the effort level asks for no timing")
+        } else if has_empty_operand || self.job.program.coefficients().is_empty() {
+            Some("there is nothing to time")
+        } else if seeds[0] == list::portable(self.space) {
+            Some("there is no other candidate")
+        } else {
+            None
+        }
+    }
+
+    /// Rows from the middle of A, if it is too large to time whole.
+    fn sampled_sums(&self) -> Range<usize> {
+        let program = self.job.program;
+        let work = program.coefficients().len() + program.len();
+        if work <= SAMPLE_TERMS || program.temporaries() > 0 {
+            return self.job.sums.clone();
+        }
+        let share = program.len() as u64 * SAMPLE_TERMS as u64 / work as u64;
+        let count = (share as usize).max(64).min(program.len());
+        let first = (program.len() - count) / 2;
+        first..first + count
+    }
+
+    /// The kernel to keep for a winner, which as a candidate may lack rows, or code for other ranges of columns.
+    fn finish(&self, winner: Box<Compiled>, sampled: &Job<'_>) -> Option<Box<Compiled>> {
+        let (plan, has_all_rows) = (winner.plan, sampled.sums == self.job.sums);
+        if has_all_rows && sampled.staging(&plan) == self.job.staging(&plan) {
+            return Some(winner);
+        }
+        match Compiled::new(self.job, plan) {
+            Ok(kernel) => Some(kernel),
+            // It is right as it is, only slower on some calls.
+            Err(_) if has_all_rows => Some(winner),
+            Err(_) => None,
+        }
+    }
+
+    fn first_that_compiles(
+        &self,
+        seeds: Vec<Plan>,
+        why: &str,
+        candidates: &mut Vec<Candidate>,
+    ) -> Option<Box<Compiled>> {
+        let mut winner = None;
+        for plan in seeds {
+            if winner.is_some() {
+                candidates.push(Candidate::not_built(plan, "estimated to be slower"));
+                continue;
+            }
+            match Compiled::new(self.job, plan) {
+                Ok(kernel) => {
+                    let outcome = Outcome::Untimed(why.into());
+                    candidates.push(Candidate { plan, code_bytes: kernel.code_bytes(), outcome });
+                    winner = Some(kernel);
+                }
+                Err(error) => candidates.push(Candidate::refused(plan, &error)),
+            }
+        }
+        winner
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::base::scalar::Precision;
+    use crate::base::target::Target;
+    use crate::compile::core::Core;
+    use crate::kernels::plan::{Kernel, Stores};
+    use crate::math::program::{Program, Scaling};
+    use crate::matrix::layout::Layout;
+    use crate::matrix::operator::Operator;
+    use crate::tuning::stopwatch::Stopwatch;
+
+    /// Gives each plan the time that a test has chosen. Every seventh measurement is disturbed.
+    struct Scripted {
+        microseconds: fn(&Plan) -> f64,
+        measurements: usize,
+    }
+
+    impl Stopwatch for Scripted {
+        fn time(&mut self, kernel: &Compiled, runs: usize) -> Result<f64> {
+            self.measurements += 1;
+            let disturbance = if self.measurements.is_multiple_of(7) { 5.0 } else { 1.0 };
+            Ok(1e-6 * (self.microseconds)(&kernel.plan) * runs as f64 * disturbance)
+        }
+
+        fn columns_for(&self, _: &Compiled) -> usize {
+            64
+        }
+
+        fn elapsed(&self) -> Duration {
+            Duration::ZERO
+        }
+    }
+
+    /// `None` on a machine that generates no code.
+    fn kept(microseconds: fn(&Plan) -> f64) -> Option<Plan> {
+        let entries = (0..400).map(|at| (at / 20, at % 20, 1.5 + at as f64));
+        let a = Operator::from_entries((20, 20), entries).unwrap();
+        let program = &Program::plain(&a, Scaling::new(Precision::F64, 1.0, 0.0).unwrap(), false).unwrap();
+        let (signature, target) = (&Layout::packed(64).resolve::<f64>(a.shape()).unwrap(), Target::detect());
+        let (operations, core) = (program.operations(), Some(Core::of(target)?));
+        let tuner = Tuner {
+            job: &Job::new(program, signature, target),
+            space: &Space { program, operations, signature, core, stores: Stores::Cached, only: None },
+            effort: Effort::Measure,
+            stopwatch: &|_| Ok(Box::new(Scripted { microseconds, measurements: 0 })),
+        };
+        Some(tuner.find(&mut Vec::new()).unwrap().plan)
+    }
+
+    #[test]
+    fn the_fastest_kind_is_kept() {
+        let Some(looped) = kept(|plan| if plan.kernel == Kernel::Looped { 1.0 } else { 1.2 }) else { return };
+        assert_eq!(looped.kernel, Kernel::Looped);
+        assert_eq!(kept(|plan| if plan.kernel == Kernel::Dense { 1.0 } else { 1.2 }).unwrap().kernel, Kernel::Dense);
+    }
+
+    #[test]
+    fn the_search_climbs_from_the_fastest_seed() {
+        let fewer_rows_are_faster = |plan: &Plan| match (plan.kernel, plan.nr) {
+            (Kernel::Sparse, 2) => 1.0 + plan.mr as f64,
+            _ => 100.0,
+        };
+        let Some(plan) = kept(fewer_rows_are_faster) else { return };
+        assert!(plan.kernel == Kernel::Sparse && plan.nr == 2 && plan.mr <= 3, "{plan}");
+    }
+}

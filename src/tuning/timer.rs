@@ -1,0 +1,65 @@
+//! Times kernels against each other: in turns, keeping each one's minimum.
+
+use super::effort::Effort;
+use super::stopwatch::Stopwatch;
+use crate::base::error::Result;
+use crate::runtime::compiled::Compiled;
+
+pub(super) struct Contender {
+    pub kernel: Box<Compiled>,
+    pub seconds_per_column: f64,
+    /// Runs in one measurement.
+    runs: usize,
+}
+
+pub(super) struct Timer {
+    pub stopwatch: Box<dyn Stopwatch>,
+    rounds: usize,
+    /// Long enough for the clock's own cost and resolution not to matter.
+    shortest_measurement: f64,
+}
+
+/// A kernel this much slower than the fastest is not timed again.
+const HOPELESS: f64 = 1.3;
+/// A run this long does not need the caches and predictors warmed for it.
+const LONG_RUN: f64 = 200e-6;
+
+impl Timer {
+    pub fn new(stopwatch: Box<dyn Stopwatch>, effort: Effort) -> Self {
+        let (rounds, shortest_measurement) = if effort == Effort::Patient { (15, 30e-6) } else { (7, 6e-6) };
+        Self { stopwatch, rounds, shortest_measurement }
+    }
+
+    /// Runs a new kernel, and finds how many runs make a measurement.
+    pub fn warm_up(&mut self, kernel: Box<Compiled>) -> Result<Contender> {
+        let mut seconds = self.stopwatch.time(&kernel, 1)?;
+        if seconds < LONG_RUN {
+            seconds = self.stopwatch.time(&kernel, 2)? / 2.0;
+        }
+        let runs = (self.shortest_measurement / seconds.max(5e-9)).ceil() as usize;
+        Ok(Contender { kernel, seconds_per_column: f64::INFINITY, runs })
+    }
+
+    pub fn race(&mut self, field: &mut [Contender]) {
+        for contender in field.iter_mut() {
+            contender.seconds_per_column = f64::INFINITY;
+        }
+        for round in 0..self.rounds {
+            let fastest = field.iter().map(|contender| contender.seconds_per_column).fold(f64::INFINITY, f64::min);
+            for Contender { kernel, seconds_per_column, runs } in field.iter_mut() {
+                let columns = self.stopwatch.columns_for(kernel) as f64;
+                let is_long = round > 0 && *seconds_per_column * columns > LONG_RUN;
+                let is_hopeless = round >= 2 && *seconds_per_column > HOPELESS * fastest;
+                if is_hopeless || is_long && 2 * round > self.rounds {
+                    continue;
+                }
+                if !is_long {
+                    _ = self.stopwatch.time(kernel, 1 + *runs / 4);
+                }
+                if let Ok(seconds) = self.stopwatch.time(kernel, *runs) {
+                    *seconds_per_column = seconds_per_column.min(seconds / *runs as f64 / columns);
+                }
+            }
+        }
+    }
+}

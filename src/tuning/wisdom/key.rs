@@ -1,0 +1,102 @@
+//! Keys: all that a plan's speed depends on, as text. Users' files hold them, so their spelling never changes.
+
+use crate::base::target::Target;
+use crate::kernels::plan::{Kernel, Stores};
+use crate::math::program::{Scaling, Summation};
+use crate::matrix::operator::Operator;
+use crate::matrix::signature::Signature;
+use crate::matrix::storage::Order;
+use crate::system::fork::Lazy;
+
+pub(super) const DIGEST_BYTES: usize = 16;
+
+pub(super) fn hasher() -> blake2b_simd::State {
+    blake2b_simd::Params::new().hash_length(DIGEST_BYTES).to_state()
+}
+
+/// What a create asks of wisdom.
+pub(crate) struct Question<'a> {
+    pub a: &'a Operator,
+    pub scaling: Scaling,
+    pub summation: Summation,
+    pub updatable: bool,
+    pub signature: &'a Signature,
+    pub stores: Stores,
+    pub only: Option<(Kernel, Option<usize>)>,
+    pub target: Target,
+}
+
+impl Question<'_> {
+    /// The key of the sums, and that of the plan but for its effort.
+    pub(super) fn keys(&self) -> (String, String) {
+        let Self { a, scaling: Scaling { precision, alpha, beta }, stores, target, .. } = self;
+        let ((m, k), operator) = (a.shape(), digest(a, !self.updatable));
+        let product = format!("m={m} k={k} operator={operator} type={precision} alpha={alpha} beta={beta}");
+
+        let &Signature { ref operands, is_fixed, format } = self.signature;
+        let (b, c) = (operands[0].storage, operands[1].storage);
+        let elements = match format.parts {
+            2 => " elements=complex",
+            _ if format.precision != *precision => " elements=f32",
+            _ => "",
+        };
+        let layout = match (is_fixed, b.order) {
+            (false, _) => "any".into(),
+            (true, Order::RowMajor) => format!("rows,{},{}", b.leading, c.leading),
+            (true, Order::ColumnMajor) => format!("columns,{},{}", b.leading, c.leading),
+        };
+        let summation = match self.summation {
+            _ if self.updatable => "updatable",
+            Summation::Fast => "fast",
+            Summation::Plain => "plain",
+        };
+        let only = match self.only {
+            None => String::new(),
+            Some((kernel, None)) => format!(" only={kernel}"),
+            Some((kernel, Some(nr))) => format!(" only={kernel},{nr}"),
+        };
+        let options = format!("n={} layout={layout}{elements} summation={summation} stores={stores}{only}", b.columns);
+        let plan = format!("{product} {options} target={target} cpu={}", *CPU);
+        (product, plan)
+    }
+}
+
+/// BLAKE2b of each factor's sizes, row starts, columns and perhaps values, all little-endian.
+fn digest(a: &Operator, with_values: bool) -> String {
+    fn feed<T: Copy, const N: usize>(state: &mut blake2b_simd::State, items: &[T], bytes: impl Fn(T) -> [u8; N]) {
+        for chunk in items.chunks(1024) {
+            state.update(chunk.iter().map(|&item| bytes(item)).collect::<Vec<_>>().as_flattened());
+        }
+    }
+    let mut state = hasher();
+    for factor in a.factors() {
+        feed(&mut state, &[factor.rows(), factor.cols(), factor.nnz()], |size| (size as u64).to_le_bytes());
+        let (starts, columns, values) = factor.into_raw_storage();
+        feed(&mut state, starts, u32::to_le_bytes);
+        feed(&mut state, columns, u32::to_le_bytes);
+        feed(&mut state, if with_values { values } else { &[] }, f64::to_le_bytes);
+    }
+    state.finalize().to_hex().to_string()
+}
+
+static CPU: Lazy<String> = Lazy::new(|| {
+    let name = cpu_name().unwrap_or_else(|| format!("{} {}", std::env::consts::ARCH, std::env::consts::OS));
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
+});
+
+/// Virtual machines give many generations one brand, so the family and model follow it.
+#[cfg(target_arch = "x86_64")]
+fn cpu_name() -> Option<String> {
+    let cpuid = raw_cpuid::CpuId::new();
+    let (brand, features) = (cpuid.get_processor_brand_string(), cpuid.get_feature_info()?);
+    let brand = brand.as_ref().map_or("x86", |brand| brand.as_str());
+    Some(format!("{brand} {} {}", features.family_id(), features.model_id()))
+}
+
+/// Linux on Arm publishes the register that identifies the core.
+#[cfg(not(target_arch = "x86_64"))]
+fn cpu_name() -> Option<String> {
+    let midr = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1").ok()?;
+    Some(format!("arm {midr}"))
+}
