@@ -156,7 +156,6 @@ pub(super) struct Tolerance {
     pub relative: f64,
     /// The block holds whole numbers, so a rewrite may only use coefficients that are exact.
     pub is_whole: bool,
-    pub precision: Precision,
 }
 
 impl Tolerance {
@@ -169,13 +168,18 @@ impl Tolerance {
             absolute: noise * epsilon * block.largest(),
             relative: amplification_limit(precision) / 2.0 * epsilon,
             is_whole: block.rows().all(|row| whole::is_whole(row.iter().map(|entry| entry.value), precision)),
-            precision,
         }
+    }
+
+    /// Whether some of the block's values are whole. Among other values, only short ones count: in f64 a few values
+    /// often end in zeros by chance.
+    pub fn are_whole(&self, values: impl Iterator<Item = f64>) -> bool {
+        self.is_whole || whole::is_whole(values, Precision::F32)
     }
 
     /// What to divide `values` by: `wanted`, which is one of them, or the nearest number that leaves them exact.
     pub fn divisor(&self, values: impl Iterator<Item = f64> + Clone, wanted: f64) -> f64 {
-        if !whole::is_whole(values.clone(), self.precision) {
+        if !self.are_whole(values.clone()) {
             return wanted;
         }
         let common = whole::common_divisor(values.clone());

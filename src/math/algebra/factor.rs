@@ -6,7 +6,6 @@
 use std::cmp::Reverse;
 
 use super::block::{Block, Budget, Entry, Split, Tolerance, scramble, weights};
-use crate::math::program::whole;
 
 /// The group of each column.
 pub(super) type Grouping = Vec<u32>;
@@ -134,7 +133,7 @@ fn share_pattern<'a>(
     left: &mut Vec<&'a [(u32, Entry)]>,
 ) {
     // Whole numbers stay exact only as multiples of whole numbers.
-    let first_whole = segments.iter().position(|segment| whole::is_whole(segment.values(), tolerance.precision));
+    let first_whole = segments.iter().position(|segment| tolerance.are_whole(segment.values()));
     let leader = segments.remove(first_whole.unwrap_or(0));
     let by_size = |a: &(usize, f64), b: &(usize, f64)| a.1.abs().total_cmp(&b.1.abs());
     let (peak, largest) = leader.values().map(f64::abs).enumerate().max_by(by_size).unwrap_or_default();

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use super::block::{Block, Budget, Entry, Split, Tolerance};
-use crate::math::program::whole;
 
 /// Entries are paired only with this many that follow them, which keeps the work linear.
 const REACH: usize = 24;
@@ -38,7 +37,7 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
     for uses in shared {
         let values = |(first, second): (u32, u32)| [first, second].map(|index| entries[index as usize].value);
         // Whole numbers stay exact only as multiples of whole numbers.
-        let first_whole = uses.iter().find(|pair| whole::is_whole(values(pair.1).into_iter(), tolerance.precision));
+        let first_whole = uses.iter().find(|pair| tolerance.are_whole(values(pair.1).into_iter()));
         let (model, column) = (first_whole.unwrap_or(&uses[0]).1, first_stage.height() as u32);
         let fits = |&(first, second): &(u32, u32)| {
             let is_close = (ratio((first, second)) / ratio(model) - 1.0).abs() <= 4.0 * tolerance.epsilon;
