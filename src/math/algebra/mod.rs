@@ -1,6 +1,8 @@
 //! Finds structure in A, and with it a cheaper program. `docs/algebra.md` explains the method.
 //!
-//! The search only proposes. Whatever it returns is multiplied out and checked, and rows that fail stay plain.
+//! 1. `search` tries the rewrites on each factor of A and on its blocks, and returns the cheapest recipe.
+//! 2. `circuit` writes the recipes out as sums, and `simplify` tidies those.
+//! 3. The search only proposes. Its program is multiplied out and checked, and rows that fail are mended or stay plain.
 
 mod automorphism;
 mod block;
@@ -14,8 +16,9 @@ mod simplify;
 mod subset;
 mod symmetry;
 
-use crate::base::error::Result;
+use std::ops::Range;
 
+use crate::base::error::Result;
 use crate::math::program::{Checker, Program, Structure, Term, Value, Verdict, amplification_limit};
 use crate::system::room::ensure_room;
 use block::{Block, Budget, Entry};
@@ -24,6 +27,21 @@ use search::Search;
 
 /// Larger operators stay plain, which bounds the search's memory.
 const MOST_ENTRIES: usize = 1 << 20;
+
+/// A checked program whose cost is within this factor of what the search proposed needs no second attempt.
+const TOLERATED_LOSS: f64 = 1.08;
+/// How often a program is checked, and in how many of those rounds a row may be mended before it is made plain.
+const ROUNDS: usize = 4;
+const MENDING_ROUNDS: usize = 2;
+
+/// How much cancellation the search may introduce. More of it gives cheaper programs, but more rows fail the check.
+#[derive(Clone, Copy, PartialEq)]
+enum Cancellation {
+    /// As much as the accuracy contract is likely to bear, with dependent rows.
+    Much,
+    /// A wide margin, and no dependent rows.
+    Little,
+}
 
 pub(crate) struct Rewritten {
     pub program: Program,
@@ -35,31 +53,20 @@ pub(crate) struct Rewritten {
 impl Rewritten {
     /// `factor_rows` is the number of rows in each of A's factors.
     pub fn unchanged(plain: Program, factor_rows: &[usize]) -> Self {
-        let mut sums = plain.sums().map(|sum| sum.sources.len());
-        let longest_path: usize = factor_rows.iter().map(|&rows| sums.by_ref().take(rows).max().unwrap_or(0)).sum();
+        let (mut longest_path, mut first_sum) = (0, 0);
+        for &rows in factor_rows {
+            longest_path += longest_sum(&plain, first_sum..plain.len().min(first_sum + rows));
+            first_sum += rows;
+        }
         let error_bound = (longest_path + factor_rows.len() + 2) as f64 / 2.0;
-        drop(sums);
         Self { program: plain, structure: Structure::default(), error_bound }
     }
 }
 
 /// The cheapest program found that keeps the accuracy contract. It depends on `plain` alone.
 pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
-    let entries = plain.coefficients().len();
-    // A large, very sparse A runs from a table, where its time goes to memory and not to products.
-    let is_hopeless = plain.outputs == 0 || entries <= plain.len() * if plain.is_unrollable(1) { 1 } else { 15 };
-    let mut best: Option<Rewritten> = None;
-    if !is_hopeless && entries.max(plain.values()) <= MOST_ENTRIES {
-        for is_bold in [true, false] {
-            let Some((attempt, hoped_for)) = attempt(&plain, factor_rows, is_bold)? else { break };
-            let is_as_hoped = cost(&attempt.program) <= 1.08 * hoped_for;
-            best = best.into_iter().chain([attempt]).min_by(|a, b| cost(&a.program).total_cmp(&cost(&b.program)));
-            if is_as_hoped {
-                break;
-            }
-        }
-    }
-    if let Some(best) = best
+    if is_worth_searching(&plain)
+        && let Some(best) = best_attempt(&plain, factor_rows)?
         && is_worthwhile(&best.program, &plain)
     {
         return Ok(best);
@@ -74,6 +81,30 @@ pub(crate) fn in_range(mut plain: Program, factor_rows: &[usize]) -> Result<Rewr
         plain.keep_in_range(plain.range_limit()?)?;
     }
     Ok(Rewritten::unchanged(plain, factor_rows))
+}
+
+fn is_worth_searching(plain: &Program) -> bool {
+    let entries = plain.coefficients().len();
+    // A large, very sparse A runs from a table, where its time goes to memory and not to products.
+    let least_per_row = if plain.is_unrollable(1) { 1 } else { 15 };
+    plain.outputs > 0 && entries > least_per_row * plain.len() && entries.max(plain.values()) <= MOST_ENTRIES
+}
+
+/// Searches again with less cancellation if the check took much of the first attempt's gain away.
+fn best_attempt(plain: &Program, factor_rows: &[usize]) -> Result<Option<Rewritten>> {
+    let Some((first, proposed_cost)) = attempt(plain, factor_rows, Cancellation::Much)? else { return Ok(None) };
+    if cost(&first.program) > TOLERATED_LOSS * proposed_cost
+        && let Some((second, _)) = attempt(plain, factor_rows, Cancellation::Little)?
+        && cost(&second.program) < cost(&first.program)
+    {
+        return Ok(Some(second));
+    }
+    Ok(Some(first))
+}
+
+/// The most terms in any of these sums.
+fn longest_sum(program: &Program, sums: Range<usize>) -> usize {
+    sums.map(|index| program.sum(index).sources.len()).max().unwrap_or(0)
 }
 
 fn cost(program: &Program) -> f64 {
@@ -93,35 +124,38 @@ fn is_worthwhile(program: &Program, plain: &Program) -> bool {
 }
 
 /// A checked program, and what it cost before rows were mended or made plain.
-fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Result<Option<(Rewritten, f64)>> {
-    let budget =
-        Budget((1200 * plain.coefficients().len() + 100_000).min(12_000_000 + 16 * plain.coefficients().len()));
+fn attempt(plain: &Program, factor_rows: &[usize], cancellation: Cancellation) -> Result<Option<(Rewritten, f64)>> {
+    let entries = plain.coefficients().len();
+    let budget = Budget((1200 * entries + 100_000).min(12_000_000 + 16 * entries));
     // Going on without the search would change the result's bits, so a lack of memory is an error.
-    ensure_room("the search for structure", 8 * budget.0 + 512 * (plain.coefficients().len() + plain.values()))?;
-    let mut circuit = search(plain, factor_rows, is_bold, budget);
+    ensure_room("the search for structure", 8 * budget.0 + 512 * (entries + plain.values()))?;
+    let mut circuit = search(plain, factor_rows, cancellation, budget);
     simplify::simplify(&mut circuit);
     let mut program = circuit.program();
-    let checker = if is_worthwhile(&program, plain) { Checker::new(plain)? } else { None };
-    let (hoped_for, Some(checker)) = (cost(&program), checker) else { return Ok(None) };
-    for round in 0..4 {
+    if !is_worthwhile(&program, plain) {
+        return Ok(None);
+    }
+    let Some(checker) = Checker::new(plain)? else { return Ok(None) };
+    let proposed_cost = cost(&program);
+    for round in 0..ROUNDS {
         program.keep_in_range(checker.range_limit)?;
         program = program.with_partial_sums()?;
-        let (mut error_bound, mut failed, mut is_final) = (0.0f64, Vec::new(), true);
+        let (mut error_bound, mut failed, mut all_hold) = (0.0f64, Vec::new(), true);
         let Some(verdicts) = checker.check(&program)? else { break };
         for (row, verdict) in verdicts.into_iter().enumerate() {
-            is_final &= matches!(verdict, Verdict::Holds(_));
+            all_hold &= matches!(verdict, Verdict::Holds(_));
             match verdict {
                 Verdict::Holds(bound) => error_bound = error_bound.max(bound),
-                Verdict::Mend(corrections) if round < 2 => circuit.nodes[row].terms.extend(corrections),
-                Verdict::SumFirst if round < 2 => circuit.sum_first(row),
+                Verdict::Mend(corrections) if round < MENDING_ROUNDS => circuit.nodes[row].terms.extend(corrections),
+                Verdict::SumFirst if round < MENDING_ROUNDS => circuit.sum_first(row),
                 _ => failed.push(row),
             }
         }
-        if is_final {
+        if all_hold {
             // beta·C is rounded once for each term of its row, and once more.
-            let longest = program.sums().map(|sum| sum.sources.len()).max().unwrap_or(0);
+            let longest = longest_sum(&program, 0..program.len());
             let error_bound = error_bound.max((longest + 1) as f64 / 2.0);
-            return Ok(Some((Rewritten { program, structure: circuit.structure, error_bound }, hoped_for)));
+            return Ok(Some((Rewritten { program, structure: circuit.structure, error_bound }, proposed_cost)));
         }
         circuit.make_plain(&failed);
         program = circuit.program();
@@ -129,14 +163,26 @@ fn attempt(plain: &Program, factor_rows: &[usize], is_bold: bool) -> Result<Opti
     Ok(None)
 }
 
-/// Searches each factor of A, and joins the results.
-fn search<'p>(plain: &'p Program, factor_rows: &[usize], is_bold: bool, budget: Budget) -> Circuit<'p> {
-    let mut search = Search::new(plain.precision, is_bold, budget);
-    let longest = plain.sums().map(|sum| sum.sources.len()).max().unwrap_or(0);
+/// How many times an entry's size the absolute values of the paths through it may add up to, in each factor.
+fn room_to_amplify(plain: &Program, factors: usize, cancellation: Cancellation) -> f64 {
+    let margin = match cancellation {
+        Cancellation::Much => 1.0,
+        Cancellation::Little => 2.5,
+    };
     // Half the roundings on a path, each worth ε/2, multiply the amplification; the factors multiply theirs.
-    let roundings = (3.0 + longest as f64 / 20.0) * if is_bold { 1.0 } else { 2.5 };
+    let roundings = (3.0 + longest_sum(plain, 0..plain.len()) as f64 / 20.0) * margin;
     let mut room = amplification_limit(plain.precision) / roundings;
-    (1..factor_rows.len().min(8)).for_each(|_| room = room.sqrt());
+    for _ in 1..factors.min(8) {
+        room = room.sqrt();
+    }
+    room
+}
+
+/// Searches each factor of A, and joins the results.
+fn search<'p>(plain: &'p Program, factor_rows: &[usize], cancellation: Cancellation, budget: Budget) -> Circuit<'p> {
+    let allows_dependent_rows = cancellation == Cancellation::Much;
+    let mut search = Search::new(plain.precision, allows_dependent_rows, budget);
+    let room = room_to_amplify(plain, factor_rows.len(), cancellation);
 
     let mut circuit = Circuit::new(plain);
     let mut wires: Vec<_> = (0..plain.inputs as Value).map(|source| Some(Term { source, coefficient: 1.0 })).collect();
@@ -154,7 +200,8 @@ fn search<'p>(plain: &'p Program, factor_rows: &[usize], is_bold: bool, budget: 
         }
         first_source += wires.len() as Value;
         if sums.len() == 0 {
-            circuit.add(&search.run(block, plain.beta == 0.0), &wires, &(0..rows).collect::<Vec<_>>());
+            let rows_of_c: Vec<usize> = (0..rows).collect();
+            circuit.add(&search.run(block, plain.beta == 0.0), &wires, &rows_of_c);
             break;
         }
         wires = circuit.apply(&search.run(block, true), &wires);
