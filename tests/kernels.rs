@@ -3,23 +3,36 @@
 
 mod common;
 
-use common::case::{Choices, check};
+use common::case::{Choices, check, check_on_threads};
 use common::guarded::{Edge, Guarded};
 use common::matrices::Matrix;
-use common::{is_same, targets};
+use common::{is_emulated, is_same, seeds, targets};
 use fastrand::Rng;
 use fsspmdm::{FsSpmdm, Kernel, Layout, Outcome, Scalar, Target};
+use num_complex::Complex;
+
+fn choices(seed: u64) -> Choices<'static> {
+    Choices { bytes: &[], rng: Rng::with_seed(seed) }
+}
+
+fn has_kernel(target: Target, kernel: Kernel) -> bool {
+    (target == Target::Portable) == (kernel == Kernel::Portable)
+}
 
 fn random_cases(kernel: Kernel, count: u64) {
-    let foreign = Target::ALL.into_iter().filter(|target| !target.is_supported());
-    for target in targets()
-        .into_iter()
-        .chain(foreign)
-        .filter(|&target| (target == Target::Portable) == (kernel == Kernel::Portable))
-    {
-        for seed in 0..count {
-            check::<f64>(&mut Choices { bytes: &[], rng: Rng::with_seed(2 * seed) }, target, kernel);
-            check::<f32>(&mut Choices { bytes: &[], rng: Rng::with_seed(2 * seed + 1) }, target, kernel);
+    let mut targets = targets();
+    // Code for other machines is only generated and proved, which gains nothing from an emulator.
+    if !is_emulated() {
+        targets.extend(Target::ALL.into_iter().filter(|target| !target.is_supported()));
+    }
+    for target in targets.into_iter().filter(|&target| has_kernel(target, kernel)) {
+        for seed in seeds(count) {
+            check::<f64>(&mut choices(4 * seed), target, kernel);
+            check::<f32>(&mut choices(4 * seed + 1), target, kernel);
+        }
+        for seed in seeds(count / 5) {
+            check::<Complex<f64>>(&mut choices(4 * seed + 2), target, kernel);
+            check::<Complex<f32>>(&mut choices(4 * seed + 3), target, kernel);
         }
     }
 }
@@ -42,6 +55,22 @@ fn dense_kernels() {
 #[test]
 fn the_portable_path() {
     random_cases(Kernel::Portable, 200);
+}
+
+#[test]
+fn every_kind_on_threads() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    let checks = [check_on_threads::<f32>, check_on_threads::<f64>, check_on_threads::<Complex<f32>>];
+    for target in targets() {
+        for (index, kernel) in (0..).zip([Kernel::Sparse, Kernel::Looped, Kernel::Dense, Kernel::Portable]) {
+            if !has_kernel(target, kernel) {
+                continue;
+            }
+            for (seed, check) in seeds(12).zip(checks.iter().cycle()) {
+                pool.install(|| check(&mut choices(4 * seed + index), target, kernel));
+            }
+        }
+    }
 }
 
 fn filled<T: Scalar>(rng: &mut Rng, len: usize) -> Vec<T> {

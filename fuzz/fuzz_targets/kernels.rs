@@ -7,6 +7,7 @@ mod common;
 
 use common::case::{Choices, check};
 use fsspmdm::{Kernel, Target};
+use num_complex::Complex;
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u32, &[u8])| {
     let (kind, seed, bytes) = input;
@@ -22,6 +23,11 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u32, &[u8])| {
     ];
     let target = Target::detect();
     let kernel = if target == Target::Portable { Kernel::Portable } else { kernels[usize::from(kind) % kernels.len()] };
-    let check = if kind < 128 { check::<f64> } else { check::<f32> };
+    let check = match kind {
+        0..96 => check::<f64>,
+        96..128 => check::<Complex<f64>>,
+        128..224 => check::<f32>,
+        224.. => check::<Complex<f32>>,
+    };
     check(&mut Choices { bytes, rng: fastrand::Rng::with_seed(seed.into()) }, target, kernel);
 });

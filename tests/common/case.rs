@@ -2,13 +2,16 @@
 
 use fastrand::Rng;
 use fsspmdm::{
-    Error, FsSpmdm, Kernel, Layout, MatMut, MatRef, Operator, Order, Packing, Plan, Prefetch, Scalar, Stores,
-    Summation, Target,
+    Builder, Error, FsSpmdm, Input, Kernel, Layout, MatMut, MatRef, Operator, Order, Output, Packing, Plan, Precision,
+    Prefetch, Scalar, Stores, Summation, Target,
 };
 
+use super::element::Tested;
 use super::guarded::{Edge, Guarded};
-use super::is_same;
 use super::matrices::{Matrix, number};
+
+/// Multiply-adds that the library shares among several threads, even if algebra saves half of them.
+const THREADED_WORK: usize = 5 << 20;
 
 /// Decisions: from a fuzzer's bytes while they last, and then from the seed.
 pub struct Choices<'a> {
@@ -49,6 +52,17 @@ impl Choices<'_> {
         match self.below(8) {
             0 => first.operator().then(&Matrix::random(&mut self.rng, last_rows, first.rows, 0.4).operator()).unwrap(),
             _ => first.operator(),
+        }
+    }
+
+    /// One that makes work for several threads out of a few thousand columns.
+    fn large_operator(&mut self) -> Operator {
+        loop {
+            let (rows, columns) = (30 + self.below(30), 30 + self.below(30));
+            let a = self.matrix(rows, columns).operator();
+            if a.stored_entries() >= 1000 {
+                return a;
+            }
         }
     }
 
@@ -105,13 +119,15 @@ impl Placement {
     }
 
     /// `count` copies of a row-major matrix, with `gap` between their entries.
-    fn place<T: Scalar>(&self, values: &[T], count: usize, gap: T) -> Guarded<T> {
+    fn place<T: Tested>(&self, values: &[T], count: usize, gap: T) -> Guarded<T> {
         let step = self.leading * if self.order == Order::RowMajor { self.shape.0 } else { self.shape.1 };
         let len = values.len().checked_sub(1).map_or(0, |last| (count - 1) * step + self.index(last) + 1);
         let mut memory = Guarded::new(len, self.edge);
         memory.values().fill(gap);
         for copy in 0..count {
-            values.iter().enumerate().for_each(|(at, &value)| memory.values()[copy * step + self.index(at)] = value);
+            for (at, &value) in values.iter().enumerate() {
+                memory.values()[copy * step + self.index(at)] = value;
+            }
         }
         memory
     }
@@ -119,11 +135,73 @@ impl Placement {
 
 /// Panics, with a description of the case, on any difference. For a target that this machine lacks, the code is only
 /// generated and proved safe.
-pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kernel) {
-    let a = choices.operator();
-    let other_values = Matrix::of(&a).map(|value| value.abs().ceil().min(1.0)).operator();
-    let ((m, k), limit) = (a.shape(), choices.among(&[4, 20, 20, 100]));
+pub fn check<T: Tested<Real: Tested>>(choices: &mut Choices<'_>, target: Target, kernel: Kernel) {
+    let (a, limit) = (choices.operator(), choices.among(&[4, 20, 20, 100]));
     let n = choices.below(limit) + if choices.below(12) == 0 { 510 } else { 0 };
+    check_product::<T>(choices, target, kernel, &a, Columns { n, distinct: n }, Threads::Caller);
+}
+
+/// The same for a product that is large enough to be shared among the threads of the current pool.
+pub fn check_on_threads<T: Tested<Real: Tested>>(choices: &mut Choices<'_>, target: Target, kernel: Kernel) {
+    let a = choices.large_operator();
+    let n = THREADED_WORK / (a.stored_entries() * T::PARTS) + choices.below(100);
+    check_product::<T>(choices, target, kernel, &a, Columns { n, distinct: 37 }, Threads::Pool);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Threads {
+    Caller,
+    Pool,
+}
+
+/// B and C have `n` columns, which repeat after `distinct` because the interpreter is slow.
+#[derive(Clone, Copy)]
+struct Columns {
+    n: usize,
+    distinct: usize,
+}
+
+impl Columns {
+    /// The whole row-major matrix, from the parts of its distinct columns.
+    fn repeat<T: Tested>(self, parts: &[T::Real]) -> Vec<T> {
+        let mut matrix = Vec::new();
+        for row in parts.chunks(T::PARTS * self.distinct.max(1)) {
+            matrix.extend(row.chunks(T::PARTS).map(T::from_parts).cycle().take(self.n));
+        }
+        matrix
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Options {
+    layout: Layout,
+    alpha: f64,
+    beta: f64,
+    summation: Summation,
+    accumulation: Precision,
+    target: Target,
+    plan: Plan,
+    is_updatable: bool,
+}
+
+impl Options {
+    fn builder<T: Tested>(self, a: &Operator) -> Builder<'_, T> {
+        let [alpha, beta] = [self.alpha, self.beta].map(T::Real::from_f64);
+        let builder = FsSpmdm::builder(a, self.layout).alpha(alpha).beta(beta).summation(self.summation);
+        let builder = T::accumulating(builder, self.accumulation).target(self.target).plan(self.plan);
+        if self.is_updatable { builder.updatable() } else { builder }
+    }
+}
+
+fn check_product<T: Tested<Real: Tested>>(
+    choices: &mut Choices<'_>,
+    target: Target,
+    kernel: Kernel,
+    a: &Operator,
+    columns: Columns,
+    threads: Threads,
+) {
+    let ((m, k), n) = (a.shape(), columns.n);
     let orders = [Order::RowMajor, Order::RowMajor, Order::RowMajor, Order::ColumnMajor];
     let (is_fixed, b_order) = (choices.below(4) > 0, choices.among(&orders));
     let c_order = if is_fixed { b_order } else { choices.among(&orders) };
@@ -134,81 +212,81 @@ pub fn check<T: Scalar>(choices: &mut Choices<'_>, target: Target, kernel: Kerne
         Order::ColumnMajor => Layout::column_major(n, at_b.leading, at_c.leading),
     };
 
-    let (alpha, beta) = (choices.among(&[1.0, 1.0, 1.0, -1.0, 0.3, 0.0]), choices.among(&[0.0, 0.0, 1.0, -1.0, 0.5]));
-    let (plan, summation) =
-        (choices.plan(kernel, target), choices.among(&[Summation::Fast, Summation::Fast, Summation::Plain]));
-    let options = |a| {
-        let scaled = FsSpmdm::<T>::builder(a, layout).alpha(T::from_f64(alpha)).beta(T::from_f64(beta));
-        scaled.summation(summation).target(target).plan(plan)
+    let options = Options {
+        layout,
+        alpha: choices.among(&[1.0, 1.0, 1.0, -1.0, 0.3, 0.0]),
+        beta: choices.among(&[0.0, 0.0, 1.0, -1.0, 0.5]),
+        summation: choices.among(&[Summation::Fast, Summation::Fast, Summation::Plain]),
+        accumulation: if T::PARTS == 1 && choices.below(4) == 0 { Precision::F64 } else { T::Real::PRECISION },
+        target,
+        plan: choices.plan(kernel, target),
+        is_updatable: choices.below(6) == 0 && a.factors().len() == 1,
     };
-    let mut builder = options(&a);
-    let is_updated = choices.below(6) == 0 && a.factors().len() == 1;
-    if is_updated {
-        builder = builder.updatable();
-    }
     let count = if is_fixed { choices.among(&[1, 1, 1, 3]) } else { 1 };
-    let case = || {
-        format!(
-            "{} {target} {plan} {summation:?} {alpha} {beta} {count} {layout:?} {at_b:?} {at_c:?} {a:?}",
-            T::PRECISION
-        )
-    };
+    let case = || format!("{} {threads:?} {options:?} {count} {at_b:?} {at_c:?} {a:?}", std::any::type_name::<T>());
 
     // The widest strips of a large, dense A can need more stack than a kernel may take.
     let refused = |error: Error| {
         let is_too_deep = matches!(&error, Error::InvalidPlan(why) if why.contains("the stack limit"));
-        assert!(is_too_deep && plan.nr >= 5, "{error}: {}", case());
+        assert!(is_too_deep && options.plan.nr >= 5, "{error}: {}", case());
     };
     if !target.is_supported() {
-        return builder.explain().map_or_else(refused, drop);
+        return options.builder::<T>(a).explain().map_or_else(refused, drop);
     }
 
-    let mut random = |len| (0..len).map(|_| T::from_f64(number(&mut choices.rng))).collect::<Vec<_>>();
-    let (mut b, mut c) = (random(k * n), random(m * n));
-    let nan = T::from_f64(f64::NAN);
-    b.iter_mut().skip(choices.below(250)).take(1).for_each(|entry| *entry = nan);
-    c.iter_mut().filter(|_| beta == 0.0).for_each(|entry| *entry = nan);
-    let untouched = T::from_f64(77.0);
-    let (mut placed_b, mut placed_c) = (at_b.place(&b, count, nan), at_c.place(&c, count, untouched));
-    builder.interpret(n, &b, &mut c).unwrap();
+    // The parts of a complex number are two real columns.
+    let real_columns = columns.distinct * T::PARTS;
+    let mut random = |len| (0..len).map(|_| T::Real::from_f64(number(&mut choices.rng))).collect::<Vec<_>>();
+    let (mut b, mut c) = (random(k * real_columns), random(m * real_columns));
+    if let Some(entry) = b.get_mut(choices.below(250)) {
+        *entry = T::Real::from_f64(f64::NAN);
+    }
+    if options.beta == 0.0 {
+        c.fill(T::Real::from_f64(f64::NAN));
+    }
+    let untouched = T::splat(77.0);
+    let mut placed_b = at_b.place(&columns.repeat(&b), count, T::splat(f64::NAN));
+    let mut placed_c = at_c.place(&columns.repeat(&c), count, untouched);
+    options.builder::<T::Real>(a).interpret(real_columns, &b, &mut c).unwrap();
 
-    let first = if is_updated { options(&other_values).updatable() } else { builder };
-    let Ok(mut op) = first.create().map_err(refused) else { return };
-    if is_updated {
-        op.update(&a).unwrap();
+    let other_values = Matrix::of(a).map(|value| value.abs().ceil().min(1.0)).operator();
+    let first = if options.is_updatable { &other_values } else { a };
+    let Ok(mut op) = options.builder::<T>(first).create().map_err(refused) else { return };
+    if options.is_updatable {
+        op.update(a).unwrap();
     }
     assert_eq!(op.report().target, if kernel == Kernel::Portable { Target::Portable } else { target });
-    run(&op, count, is_fixed, (at_b, placed_b.values()), (at_c, placed_c.values())).unwrap();
-    let mut expected = at_c.place(&c, count, untouched);
+    run(&op, threads, count, is_fixed, (at_b, placed_b.values()), (at_c, placed_c.values())).unwrap();
+    let mut expected = at_c.place(&columns.repeat(&c), count, untouched);
     let difference =
-        placed_c.values().iter().zip(&*expected.values()).position(|(found, wanted)| !is_same(*found, *wanted));
+        placed_c.values().iter().zip(&*expected.values()).position(|(found, wanted)| !found.is_same(*wanted));
     assert_eq!(difference, None, "{}", case());
 }
 
-fn run<T: Scalar>(
+fn run<T: Tested>(
     op: &FsSpmdm<T>,
+    threads: Threads,
     count: usize,
     is_fixed: bool,
     (at_b, b): (Placement, &[T]),
     (at_c, c): (Placement, &mut [T]),
 ) -> Result<(), Error> {
     if count > 1 {
-        return op.execute_batch(count, b, c);
+        return match threads {
+            Threads::Caller => op.execute_batch(count, b, c),
+            Threads::Pool => op.par_execute_batch(count, b, c),
+        };
     }
-    if is_fixed {
-        return op.execute(b, c);
+    let (b, c): (Input<'_, T>, Output<'_, T>) = if is_fixed {
+        (b.into(), c.into())
+    } else {
+        let view_b = if at_b.order == Order::RowMajor { MatRef::strided } else { MatRef::column_major };
+        let view_c = if at_c.order == Order::RowMajor { MatMut::strided } else { MatMut::column_major };
+        let ((k, n), (m, _)) = (at_b.shape, at_c.shape);
+        (view_b(b, k, n, at_b.leading)?.into(), view_c(c, m, n, at_c.leading)?.into())
+    };
+    match threads {
+        Threads::Caller => op.execute(b, c),
+        Threads::Pool => op.par_execute(b, c),
     }
-    let b = if at_b.order == Order::RowMajor { MatRef::strided } else { MatRef::column_major }(
-        b,
-        at_b.shape.0,
-        at_b.shape.1,
-        at_b.leading,
-    )?;
-    let c = if at_c.order == Order::RowMajor { MatMut::strided } else { MatMut::column_major }(
-        c,
-        at_c.shape.0,
-        at_c.shape.1,
-        at_c.leading,
-    )?;
-    op.execute(b, c)
 }

@@ -20,7 +20,7 @@ pub struct Guarded<T> {
     element: PhantomData<T>,
 }
 
-impl<T: fsspmdm::Scalar> Guarded<T> {
+impl<T: fsspmdm::Element> Guarded<T> {
     /// Zeros, whose pages cost nothing until they are touched.
     pub fn new(len: usize, edge: Edge) -> Self {
         let (bytes, room) = (len * size_of::<T>(), (len * size_of::<T>()).next_multiple_of(GUARD));
@@ -35,7 +35,7 @@ impl<T: fsspmdm::Scalar> Guarded<T> {
     }
 
     pub fn values(&mut self) -> &mut [T] {
-        // SAFETY: an aligned range between the guards, and any bits are a number.
+        // SAFETY: an aligned range between the guards, and any bits are an element.
         unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr().add(self.offset).cast(), self.len) }
     }
 }
