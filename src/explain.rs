@@ -1,6 +1,7 @@
 //! What create would build, without running it: for any target, on any host.
 
 use std::fmt;
+use std::time::Instant;
 
 use bumpalo::Bump;
 
@@ -9,6 +10,8 @@ use crate::compile::ir::{Function, Gpr, Inst, Operand};
 use crate::compile::isa::{self, Abi};
 use crate::kernels::job::Job;
 use crate::kernels::list;
+use crate::kernels::plan::Plan;
+use crate::kernels::space::Space;
 use crate::tuning::report::Report;
 
 /// The program, plan and code for a product, from [`Builder::explain`](crate::Builder::explain).
@@ -86,13 +89,23 @@ impl fmt::Display for Instructions {
     }
 }
 
-pub(crate) fn explain(job: &Job<'_>, report: Report) -> Result<Explanation> {
+/// The code for the `forced` plan, or else the likeliest. The work on it began at `started`.
+pub(crate) fn explain(
+    job: &Job<'_>,
+    space: &Space<'_>,
+    forced: Option<Plan>,
+    mut report: Report,
+    started: Instant,
+) -> Result<Explanation> {
+    let plan = forced.unwrap_or_else(|| list::seeds(space).plans[0]);
     let arena = Bump::new();
-    let functions = list::lower(&arena, job, &report.plan)?.0.functions;
+    let functions = list::lower(&arena, job, &plan)?.0.functions;
     let mut instructions = Instructions::default();
     let mut in_frame: Vec<bool> = (0..=Gpr::FRAME.0).map(|register| Gpr(register) == Gpr::FRAME).collect();
     functions.iter().flat_map(|function| function.body).for_each(|inst| instructions.count(inst, &mut in_frame));
     let ir = functions.iter().map(Function::to_string).collect();
-    let code = functions.iter().flat_map(|function| isa::encode(function, job.target, Abi::HOST)).collect();
+    let code: Vec<u8> = functions.iter().flat_map(|function| isa::encode(function, job.target, Abi::HOST)).collect();
+    report.keep(plan, code.len(), "it was only explained");
+    report.create_time = started.elapsed();
     Ok(Explanation { report, ir, code, instructions })
 }

@@ -20,6 +20,7 @@
 //! | alpha, beta and other options | [`Builder`] |
 //! | Batches, threads and new values of A | [`FsSpmdm`] |
 //! | What was tried and kept | [`Report`], [`Plan`], [`wisdom`] |
+//! | Several matrices with pointwise work between them, as one kernel | [`fused`] |
 //! | Small dense products whose A changes | [`gemm`], [`registry`] |
 
 // The layers, from the bottom up. Each imports only from those before it.
@@ -42,6 +43,7 @@ mod tuning;
 // The public types, on top.
 mod builder;
 mod explain;
+pub mod fused;
 pub mod gemm;
 mod handle;
 pub mod registry;

@@ -216,6 +216,46 @@ pub enum Error {
     #[error("the registry refuses: {0}")]
     Registry(&'static str),
 
+    /// A graph has values whose shapes do not fit, or another mistake.
+    #[error("invalid graph: {0}")]
+    InvalidGraph(String),
+
+    /// One argument or result of a fused kernel was refused.
+    #[error("{name}: {cause}")]
+    Parameter {
+        /// Its name in the graph.
+        name: String,
+        /// What is wrong with it.
+        cause: Box<Error>,
+    },
+
+    /// A call of a fused kernel has too few or too many arguments, numbers or results.
+    #[error("the number of {what} is {found}, but the kernel takes {expected}")]
+    ParameterCount {
+        /// `"arguments"`, `"numbers"` or `"results"`.
+        what: &'static str,
+        /// How many the graph has.
+        expected: usize,
+        /// How many were given.
+        found: usize,
+    },
+
+    /// The matrices of one call have different numbers of blocks.
+    #[error("the number of blocks is {found}, but the last result has {expected}")]
+    BlockCount {
+        /// The blocks of the last result.
+        expected: usize,
+        /// The blocks given.
+        found: usize,
+    },
+
+    /// The blocks of a batch run backwards, or are written and overlap.
+    #[error("the blocks are {found} elements apart, but must rise in memory, and not overlap if they are written")]
+    BlockStep {
+        /// Elements from one block to the next.
+        found: isize,
+    },
+
     /// New values were given to a handle that cannot take them.
     #[error("cannot replace A's values: {0}")]
     Update(&'static str),

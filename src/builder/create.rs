@@ -1,7 +1,7 @@
 //! The way from an operator and its options to a handle.
 
 use std::marker::PhantomData;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Builder;
 use super::assemble::assemble;
@@ -12,10 +12,9 @@ use crate::compile::core::Core;
 use crate::explain::{Explanation, explain};
 use crate::handle::FsSpmdm;
 use crate::kernels::job::Job;
-use crate::kernels::list;
-use crate::kernels::plan::{Plan, Prefetch};
+use crate::kernels::plan::Prefetch;
 use crate::kernels::space::Space;
-use crate::math::algebra::{self, Rewritten};
+use crate::math::algebra::{self, PieceOrder, Rewritten};
 use crate::math::program::{Operations, Program, Scaling, Summation};
 use crate::registry;
 use crate::runtime::compiled::Compiled;
@@ -44,19 +43,11 @@ impl<'a, T: Element> Builder<'a, T> {
         let started = Instant::now();
         let lookup = self.lookup(target)?;
         self.with_job(target, lookup.as_ref(), |job, space, mut report| {
-            let mut kernel = match self.plan {
+            let tuner = Tuner { job, space, effort: self.effort, prefetch, stopwatch: &stopwatch::on_sample::<2> };
+            let kernel = match self.plan {
                 Some(plan) => Compiled::new(job, plan)?,
-                None => {
-                    let tuner = Tuner { job, space, effort: self.effort, stopwatch: &stopwatch::on_sample::<2> };
-                    tuner.choose(lookup.as_ref(), &mut report)?
-                }
+                None => tuner.choose(lookup.as_ref(), &mut report)?,
             };
-            if let Some(prefetch) = prefetch
-                && prefetch != kernel.plan.prefetch
-                && list::strategy(kernel.plan.kernel).parameters().contains(&"prefetch")
-            {
-                kernel = Compiled::new(job, Plan { prefetch, ..kernel.plan })?;
-            }
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
             let may_stream = prefetch.is_none_or(|prefetch| prefetch == Prefetch::NextPanel);
             let product = assemble(job, kernel, if may_stream { Some(space) } else { None }, &mut report)?;
@@ -71,13 +62,8 @@ impl<'a, T: Element> Builder<'a, T> {
     /// The target need not be one that this machine supports.
     pub fn explain(&self) -> Result<Explanation> {
         let started = Instant::now();
-        self.with_job(settings::target(self.target)?, None, |job, space, mut report| {
-            report.plan = self.plan.unwrap_or_else(|| list::seeds(space).plans[0]);
-            let mut explanation = explain(job, report)?;
-            explanation.report.keep(explanation.report.plan, explanation.code.len(), "it was only explained");
-            explanation.report.create_time = started.elapsed();
-            Ok(explanation)
-        })
+        let target = settings::target(self.target)?;
+        self.with_job(target, None, |job, space, report| explain(job, space, self.plan, report, started))
     }
 
     /// The wisdom for this product, unless the plan is forced.
@@ -108,7 +94,7 @@ impl<'a, T: Element> Builder<'a, T> {
         let rewritten = match lookup {
             _ if is_plain => algebra::in_range(plain, &factor_rows)?,
             Some(lookup) => lookup.rewrite(plain, &factor_rows)?,
-            None => algebra::rewrite(plain, &factor_rows)?,
+            None => algebra::rewrite(plain, &factor_rows, PieceOrder::Local)?,
         };
         Ok((rewritten, operations))
     }
@@ -131,22 +117,8 @@ impl<'a, T: Element> Builder<'a, T> {
             let narrowing = program.precision.epsilon() / T::Real::PRECISION.epsilon();
             let error_bound = if narrowing < 1.0 { 0.5 + narrowing * error_bound } else { error_bound };
             let space = Space { program, operations, signature, core, stores: self.stores, only: self.only };
-            let report = Report {
-                shape: self.a.shape(),
-                entries: self.a.stored_entries(),
-                n: signature.columns(),
-                precision: T::Real::PRECISION,
-                target,
-                plain_operations,
-                operations,
-                structure,
-                error_bound,
-                candidates: Vec::new(),
-                plan: list::portable(&space),
-                from_wisdom: false,
-                streaming_plan: None,
-                create_time: Duration::ZERO,
-            };
+            let entries = self.a.stored_entries();
+            let report = Report { entries, plain_operations, structure, error_bound, ..Report::new(&space, target) };
             finish(&Job::new(program, signature, target), &space, report)
         })
     }

@@ -5,8 +5,11 @@
 
 use super::strips::Columns;
 use crate::base::scalar::{Format, Precision};
-use crate::matrix::signature::Signature;
+use crate::matrix::signature::{Role, Signature};
 use crate::matrix::strided::Strided;
+
+/// Displacements are 32 bits wide; this leaves room for columns and prefetches on top of a row's offset.
+pub(crate) const LARGEST_OFFSET: usize = 1 << 29;
 
 /// Bytes from one row to the next, as a kernel knows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +68,12 @@ impl Staging {
         for operand in &signature.operands {
             let is_always_packed = packs_inputs && !operand.role.has_outputs();
             let matrix = Strided::new(std::ptr::null(), &operand.storage, stored.bytes());
-            routes.push(if !signature.is_fixed {
+            // A graph's code has too many operands to keep their strides in registers.
+            let is_out_of_reach =
+                !signature.is_fixed || matrix.down.saturating_mul(operand.storage.rows) > LARGEST_OFFSET;
+            routes.push(if signature.is_graph() && (is_out_of_reach || operand.role == Role::Numbers) {
+                Route::Packed
+            } else if !signature.is_fixed {
                 Route::PerCall { is_always_packed }
             } else if !is_always_packed && works_in_place(matrix.across, panels.columns, stored, computed) {
                 Route::InPlace { stride: matrix.down }

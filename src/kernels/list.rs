@@ -63,6 +63,9 @@ fn broken_rule(plan: &Plan, machine: Option<&Machine>) -> Option<String> {
 /// The kernel for a plan, and how operands must reach it.
 pub(crate) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan) -> Result<(Lowered<'a>, Staging)> {
     validate(plan, isa::machine(job.target).as_ref())?;
+    if job.signature.is_graph() && !strategy(plan.kernel).runs_graphs() {
+        return Err(Error::InvalidPlan(format!("a {} kernel cannot run a graph", plan.kernel)));
+    }
     let staging = job.staging(plan);
     Ok((strategy(plan.kernel).lower(arena, job, plan, &staging)?, staging))
 }
@@ -114,6 +117,7 @@ pub(crate) fn seeds(space: &Space<'_>) -> Seeds {
 /// Every kind's seeds, each once.
 fn proposals(space: &Space<'_>) -> Vec<Plan> {
     let mut kinds = KINDS.to_vec();
+    kinds.retain(|&kernel| !space.signature.is_graph() || strategy(kernel).runs_graphs());
     kinds.sort_by_key(|&kernel| !strategy(kernel).is_favourite(space));
     let mut all: Vec<Plan> = kinds.into_iter().flat_map(|kernel| strategy(kernel).seeds(space)).collect();
     if let Some((kernel, nr)) = space.only {

@@ -32,6 +32,11 @@ pub(crate) trait Strategy: Sync {
         true
     }
 
+    /// Whether it runs the programs of graphs too, with their pointwise steps and their many operands.
+    fn runs_graphs(&self) -> bool {
+        false
+    }
+
     /// Its likeliest plan, `nr` vectors wide if that is given.
     fn usual(&self, space: &Space<'_>, nr: Option<usize>) -> Plan;
 

@@ -54,6 +54,11 @@ impl Layout {
         let (order, (ldb, ldc)) = (self.order.unwrap_or(Order::RowMajor), self.leading.unwrap_or((n, n)));
         let b = Operand { role: Role::Input, storage: Storage::new::<T>("B", (k, n), order, ldb)? };
         let c = Operand { role: Role::Output, storage: Storage::new::<T>("C", (m, n), order, ldc)? };
-        Ok(Signature { operands: vec![b, c], is_fixed: self.order.is_some(), format: Format::of::<T>() })
+        Ok(Signature {
+            operands: vec![b, c],
+            is_fixed: self.order.is_some(),
+            format: Format::of::<T>(),
+            graph_blocks: None,
+        })
     }
 }

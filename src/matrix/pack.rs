@@ -4,7 +4,7 @@ use super::strided::Strided;
 use crate::base::scalar::{Format, Precision, Scalar};
 
 /// Copies a matrix whose rows or columns are contiguous into another such matrix, which may differ in precision if it
-/// is real.
+/// is real. A source with no step across has one number for each row, in the destination's format.
 ///
 /// # Safety
 /// Both are valid for `shape` elements of their formats, and they do not overlap.
@@ -31,6 +31,15 @@ unsafe fn copy_with(
     narrow: impl Fn(Strided, Strided),
     wide: impl Fn(Strided, Strided),
 ) {
+    if from.across == 0 {
+        // SAFETY: every access is to an entry of one of the two matrices.
+        return unsafe {
+            match source.precision {
+                Precision::F32 => by_element::<u32>(from, to, (rows, columns)),
+                Precision::F64 => by_element::<u64>(from, to, (rows, columns)),
+            }
+        };
+    }
     let (from, to, shape) = if from.across == source.bytes() {
         (from, to, (rows, columns))
     } else {

@@ -13,6 +13,10 @@ pub(crate) enum Role {
     Input,
     /// It is read only as beta·C.
     Output,
+    /// Its rows are inputs, and then outputs.
+    Update,
+    /// Each row is one input number, which serves every column.
+    Numbers,
 }
 
 impl Role {
@@ -21,7 +25,7 @@ impl Role {
     }
 
     pub fn has_outputs(self) -> bool {
-        self != Self::Input
+        matches!(self, Self::Output | Self::Update)
     }
 }
 
@@ -45,9 +49,15 @@ pub(crate) struct Signature {
     /// Otherwise the columns, order and strides are only typical, and each call brings its own.
     pub is_fixed: bool,
     pub format: Format,
+    /// For a graph, the blocks in a typical call. `None` for C = A·B.
+    pub graph_blocks: Option<usize>,
 }
 
 impl Signature {
+    pub fn is_graph(&self) -> bool {
+        self.graph_blocks.is_some()
+    }
+
     #[inline]
     pub fn columns(&self) -> usize {
         self.operands[0].storage.columns

@@ -4,4 +4,6 @@ pub mod compiled;
 pub mod engine;
 mod history;
 pub mod product;
+pub mod ring;
 pub mod sample;
+pub mod stand_ins;

@@ -1,22 +1,18 @@
 //! Stand-ins for the operands that candidates are timed on: the real strides, and a bounded number of columns.
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::MmapMut;
 
 use super::compiled::{Call, Compiled};
+use super::stand_ins::{LARGEST_MAPPING, PAGE, StandIns, WHAT, map_zeros, staggered};
 use crate::base::error::{Error, Result};
 use crate::kernels::job::Job;
 use crate::matrix::signature::Row;
 use crate::matrix::storage::Storage;
 use crate::matrix::strided::Strided;
-use crate::system::caches::LINE;
 use crate::system::room::try_with_capacity;
 
 /// Bounds the time of one run, in multiply-adds.
 const SAMPLE_WORK: usize = 1 << 24;
-/// Address space, most of which is never touched.
-const LARGEST_MAPPING: usize = 1 << 36;
-const PAGE: usize = 4096;
-const WHAT: &str = "a sample of the operands";
 
 /// `N` is at least the number of operands.
 pub(crate) struct Sample<const N: usize> {
@@ -56,8 +52,7 @@ impl<const N: usize> Sample<N> {
             if !signature.is_fixed {
                 storage = Storage { columns, leading: columns, ..storage };
             }
-            // Operands start at other places in a page, as on average, so that loads do not wait for unrelated stores.
-            offsets[index] = bytes + index * (PAGE / 2 + LINE) % PAGE;
+            offsets[index] = bytes + staggered(index);
             // Those who give no layout seldom align their matrices better than their allocator does.
             if !signature.is_fixed && index == 0 {
                 offsets[index] += 16;
@@ -66,21 +61,12 @@ impl<const N: usize> Sample<N> {
             bytes =
                 (offsets[index] + storage.extent().saturating_mul(element).min(LARGEST_MAPPING)).next_multiple_of(PAGE);
         }
-        let refused = Error::OutOfMemory { what: WHAT, bytes };
-        if bytes >= LARGEST_MAPPING {
-            return Err(refused);
-        }
-        let mut memory = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|_| refused)?;
+        let mut memory = map_zeros(bytes)?;
         for (matrix, offset) in matrices.iter_mut().zip(offsets) {
             matrix.start = memory.as_mut_ptr().wrapping_add(offset);
         }
         let call = Call { matrices, columns, next: None };
         Ok(Self { _memory: memory, call, read_rows, wanted_columns, filled_columns: 0 })
-    }
-
-    /// The columns that a kernel is timed on: whole panels, or all there are.
-    pub fn columns_for(&self, kernel: &Compiled) -> usize {
-        self.wanted_columns.next_multiple_of(kernel.panel_columns()).min(self.call.columns)
     }
 
     /// Gives the inputs pages of their own; untouched ones would all be one page of zeros, always in the cache.
@@ -96,9 +82,15 @@ impl<const N: usize> Sample<N> {
         }
         self.filled_columns = columns;
     }
+}
 
-    /// Runs a kernel that was compiled for this sample's job `repeats` times.
-    pub fn run(&mut self, kernel: &Compiled, repeats: usize) -> Result<()> {
+impl<const N: usize> StandIns for Sample<N> {
+    /// Whole panels, or all there are.
+    fn columns_for(&self, kernel: &Compiled) -> usize {
+        self.wanted_columns.next_multiple_of(kernel.panel_columns()).min(self.call.columns)
+    }
+
+    fn run(&mut self, kernel: &Compiled, runs: usize) -> Result<()> {
         let call = Call { columns: self.columns_for(kernel), ..self.call };
         if call.columns > self.filled_columns {
             self.fill(call.columns);
@@ -107,7 +99,7 @@ impl<const N: usize> Sample<N> {
             return Err(Error::InvalidPlan("the rows of C are not aligned for non-temporal stores".into()));
         }
         let direct = kernel.direct();
-        for _ in 0..repeats {
+        for _ in 0..runs {
             // SAFETY: the mapping holds all the operands in the job's layout.
             unsafe {
                 if let Some((entry, constants)) = direct {

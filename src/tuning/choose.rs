@@ -10,7 +10,7 @@ use super::wisdom::Lookup;
 use crate::base::error::Result;
 use crate::kernels::job::Job;
 use crate::kernels::list::{self, Seeds};
-use crate::kernels::plan::Plan;
+use crate::kernels::plan::{Plan, Prefetch};
 use crate::kernels::space::Space;
 use crate::runtime::compiled::Compiled;
 
@@ -21,12 +21,26 @@ pub(crate) struct Tuner<'a> {
     pub job: &'a Job<'a>,
     pub space: &'a Space<'a>,
     pub effort: Effort,
+    /// What the kept kernel must prefetch, if its kind does at all.
+    pub prefetch: Option<Prefetch>,
     pub stopwatch: MakeStopwatch<'a>,
 }
 
 impl Tuner<'_> {
-    /// The kernel for a plan from wisdom, or else for the one that is found, which wisdom then learns.
+    /// The kernel to keep. What was tried is added to the report.
     pub fn choose(&self, lookup: Option<&Lookup<'_>>, report: &mut Report) -> Result<Box<Compiled>> {
+        let kernel = self.recall_or_find(lookup, report)?;
+        let can_prefetch = list::strategy(kernel.plan.kernel).parameters().contains(&"prefetch");
+        match self.prefetch {
+            Some(prefetch) if can_prefetch && prefetch != kernel.plan.prefetch => {
+                Compiled::new(self.job, Plan { prefetch, ..kernel.plan })
+            }
+            _ => Ok(kernel),
+        }
+    }
+
+    /// The kernel for a plan from wisdom, or else for the one that is found, which wisdom then learns.
+    fn recall_or_find(&self, lookup: Option<&Lookup<'_>>, report: &mut Report) -> Result<Box<Compiled>> {
         let Some(lookup) = lookup else { return self.find(&mut report.candidates) };
         for plan in lookup.plans(self.effort) {
             // A plan that no longer fits the product is passed over.
@@ -86,7 +100,7 @@ impl Tuner<'_> {
     fn sampled_sums(&self) -> Range<usize> {
         let program = self.job.program;
         let work = program.coefficients().len() + program.len();
-        if work <= SAMPLE_TERMS || program.temporaries() > 0 {
+        if work <= SAMPLE_TERMS || program.temporaries() > 0 || self.job.signature.is_graph() {
             return self.job.sums.clone();
         }
         let share = program.len() as u64 * SAMPLE_TERMS as u64 / work as u64;
@@ -181,6 +195,7 @@ mod tests {
             job: &Job::new(program, signature, target),
             space: &Space { program, operations, signature, core, stores: Stores::Cached, only: None },
             effort: Effort::Measure,
+            prefetch: None,
             stopwatch: &|_| Ok(Box::new(Scripted { microseconds, measurements: 0 })),
         };
         Some(tuner.find(&mut Vec::new()).unwrap().plan)

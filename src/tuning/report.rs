@@ -6,7 +6,9 @@ use std::time::Duration;
 use crate::base::error::Error;
 use crate::base::scalar::Precision;
 use crate::base::target::Target;
+use crate::kernels::list;
 use crate::kernels::plan::{Kernel, Plan};
+use crate::kernels::space::Space;
 use crate::math::program::{Operations, Structure};
 
 /// What became of a candidate.
@@ -75,9 +77,33 @@ pub struct Report {
     pub streaming_plan: Option<Plan>,
     /// The time that create took.
     pub create_time: Duration,
+    /// For a fused kernel, `shape` has the rows of all results and of all arguments, `entries` those of all products,
+    /// and `error_bound` the largest of any one product.
+    pub is_fused: bool,
 }
 
 impl Report {
+    /// For a program with no structure, no error and no plan kept yet.
+    pub(crate) fn new(space: &Space<'_>, target: Target) -> Self {
+        Self {
+            shape: (space.program.outputs, space.program.inputs),
+            entries: space.terms(),
+            n: space.signature.columns(),
+            precision: space.signature.format.precision,
+            target,
+            plain_operations: space.operations,
+            operations: space.operations,
+            structure: Structure::default(),
+            error_bound: 0.0,
+            candidates: Vec::new(),
+            plan: list::portable(space),
+            from_wisdom: false,
+            streaming_plan: None,
+            create_time: Duration::ZERO,
+            is_fused: space.signature.is_graph(),
+        }
+    }
+
     /// Records the plan that was kept, and lists it as untimed for `why` if it is not a candidate yet.
     pub(crate) fn keep(&mut self, plan: Plan, code_bytes: usize, why: &str) {
         self.plan = plan;
@@ -122,13 +148,19 @@ impl Candidate {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { shape: (m, k), entries, n, precision, target, .. } = self;
-        writeln!(f, "A is {m}×{k} with {entries} entries; N = {n}, {precision}, {target}")?;
+        if self.is_fused {
+            write!(f, "The kernel takes {k} rows to {m}, through {entries} entries of matrices")?;
+        } else {
+            write!(f, "A is {m}×{k} with {entries} entries")?;
+        }
+        writeln!(f, "; N = {n}, {precision}, {target}")?;
         writeln!(f, "Structure: {}", self.structure)?;
         write!(f, "Each column takes {}", self.operations)?;
         if self.operations != self.plain_operations {
             write!(f, ", down from {}", self.plain_operations)?;
         }
-        writeln!(f, "\nError bound: {:.0} ε of |alpha·A|·|B| + |beta·C|", self.error_bound.ceil())?;
+        let scale = if self.is_fused { "|A|·|x|, for each product A·x" } else { "|alpha·A|·|B| + |beta·C|" };
+        writeln!(f, "\nError bound: {:.0} ε of {scale}", self.error_bound.ceil())?;
 
         let mut candidates: Vec<_> = self.candidates.iter().collect();
         let rank = |candidate: &Candidate| (candidate.plan != self.plan, candidate.seconds().unwrap_or(f64::INFINITY));

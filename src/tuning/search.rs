@@ -15,6 +15,7 @@ use crate::kernels::plan::Plan;
 use crate::kernels::space::Space;
 use crate::runtime::compiled::Compiled;
 
+const LEAST_TIME_FOR_SEEDS: Duration = Duration::from_millis(240);
 /// A variation has to gain this much, so that noise does not lead the search on.
 const CLEAR_GAIN: f64 = 0.993;
 /// Breaks near ties. Short code keeps its speed better among the caller's other kernels and at other addresses.
@@ -45,9 +46,11 @@ impl<'a> Search<'a> {
         // The axes interact most where the operands come from far away.
         let (budget, sweeps) = match self.effort {
             Effort::Patient => (Duration::from_secs(2), 4),
+            // A graph is a solver's whole step, and each of its candidates takes longer to compile.
+            _ if space.signature.is_graph() => (Duration::from_millis(250), 2),
             _ => (Duration::from_millis(60), if space.is_wide() { 2 } else { 1 }),
         };
-        let mut leaders = self.contest(Vec::new(), seeds, 4 * budget);
+        let mut leaders = self.contest(Vec::new(), seeds, budget.max(LEAST_TIME_FOR_SEEDS));
         for _ in 0..sweeps {
             for axis in 0..list::most_axes() {
                 let plans = self.new_variations(space, &leaders, axis);

@@ -7,7 +7,9 @@ use quanta::Clock;
 use crate::base::error::Result;
 use crate::kernels::job::Job;
 use crate::runtime::compiled::Compiled;
+use crate::runtime::ring::Ring;
 use crate::runtime::sample::Sample;
+use crate::runtime::stand_ins::StandIns;
 use crate::system::fork::Lazy;
 
 static CLOCK: Lazy<Clock> = Lazy::new(Clock::new);
@@ -41,23 +43,29 @@ pub(crate) type MakeStopwatch<'a> = &'a dyn Fn(&Job<'_>) -> Result<Box<dyn Stopw
 
 /// Times real runs on a sample of at most `N` operands.
 pub(crate) fn on_sample<const N: usize>(job: &Job<'_>) -> Result<Box<dyn Stopwatch>> {
-    Ok(Box::new(OnSample { sample: Sample::<N>::new(job)?, started: CLOCK.raw() }))
+    Ok(Box::new(Real { stand_ins: Sample::<N>::new(job)?, started: CLOCK.raw() }))
 }
 
-struct OnSample<const N: usize> {
-    sample: Sample<N>,
+/// Times real runs on a ring of at most `N` operands.
+pub(crate) fn on_ring<const N: usize>(job: &Job<'_>) -> Result<Box<dyn Stopwatch>> {
+    let stand_ins = Ring::<N>::new(job)?;
+    Ok(Box::new(Real { stand_ins, started: CLOCK.raw() }))
+}
+
+struct Real<S> {
+    stand_ins: S,
     started: u64,
 }
 
-impl<const N: usize> Stopwatch for OnSample<N> {
+impl<S: StandIns> Stopwatch for Real<S> {
     fn time(&mut self, kernel: &Compiled, runs: usize) -> Result<f64> {
         let start = CLOCK.raw();
-        self.sample.run(kernel, runs)?;
+        self.stand_ins.run(kernel, runs)?;
         Ok(CLOCK.delta(start, CLOCK.raw()).as_secs_f64())
     }
 
     fn columns_for(&self, kernel: &Compiled) -> usize {
-        self.sample.columns_for(kernel)
+        self.stand_ins.columns_for(kernel)
     }
 
     fn elapsed(&self) -> Duration {

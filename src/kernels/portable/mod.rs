@@ -1,13 +1,14 @@
 //! The portable kernel: Rust that the compiler vectorises, for other CPUs and for systems that refuse generated code.
 
-mod body;
+mod graph;
+mod product;
 
 use bumpalo::Bump;
 
 use super::job::Job;
 use super::plan::{Kernel, Plan};
 use super::space::Space;
-use super::strategy::{Lowered, Strategy};
+use super::strategy::{Body, Lowered, Strategy};
 use crate::base::error::Result;
 use crate::compile::staging::Staging;
 
@@ -22,8 +23,15 @@ impl Strategy for Portable {
         false
     }
 
+    fn runs_graphs(&self) -> bool {
+        true
+    }
+
     fn usual(&self, space: &Space<'_>, _: Option<usize>) -> Plan {
-        Plan { nc: if space.is_in_place() { 768 } else { 48 }, ..Plan::new(Kernel::Portable) }
+        Plan {
+            nc: if space.is_in_place() && !space.signature.is_graph() { 768 } else { 48 },
+            ..Plan::new(Kernel::Portable)
+        }
     }
 
     /// It is what create falls back on, and never races.
@@ -32,6 +40,12 @@ impl Strategy for Portable {
     }
 
     fn lower<'a>(&self, _: &'a Bump, job: &Job<'_>, _: &Plan, _: &Staging) -> Result<Lowered<'a>> {
-        Ok(Lowered { functions: Vec::new(), body: Box::new(body::PortableBody { program: job.program.try_clone()? }) })
+        let program = job.program.try_clone()?;
+        let body: Box<dyn Body> = if job.signature.is_graph() {
+            Box::new(graph::GraphBody { program, signature: job.signature.clone() })
+        } else {
+            Box::new(product::ProductBody { program })
+        };
+        Ok(Lowered { functions: Vec::new(), body })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::PieceOrder;
 use super::block::{Block, Budget, Entry};
 
 /// A block whose rows and columns are these of a larger one.
@@ -76,7 +77,12 @@ pub(super) fn components(block: &Block) -> Option<Vec<Piece<Block>>> {
 }
 
 /// Groups rows with mostly the same columns. `by_column` is the block's transpose.
-pub(super) fn by_row_pattern(block: &Block, by_column: &Block, budget: &mut Budget) -> Option<Vec<Piece<Block>>> {
+pub(super) fn by_row_pattern(
+    block: &Block,
+    by_column: &Block,
+    order: PieceOrder,
+    budget: &mut Budget,
+) -> Option<Vec<Piece<Block>>> {
     let mut seeds: Vec<usize> = (0..block.height()).collect();
     seeds.sort_by_key(|&row| Reverse(block.row(row).len()));
     let (mut groups, mut loners) = (Vec::<Vec<u32>>::new(), Vec::new());
@@ -112,7 +118,10 @@ pub(super) fn by_row_pattern(block: &Block, by_column: &Block, budget: &mut Budg
         return None;
     }
     groups.sort_by_key(|rows| rows[0]);
-    let mut pieces = in_local_order(pieces(block, groups), block.columns, budget);
+    let mut pieces = pieces(block, groups);
+    if order == PieceOrder::Local {
+        pieces = in_local_order(pieces, block.columns, budget);
+    }
     pieces.append(&mut self::pieces(block, vec![loners]));
     Some(pieces)
 }

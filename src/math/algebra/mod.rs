@@ -43,6 +43,15 @@ enum Cancellation {
     Little,
 }
 
+/// The order of the pieces that a block is cut into, and so of the terms that they add to one row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PieceOrder {
+    /// Pieces with columns in common come close together, so that straight code finds their values in registers.
+    Local,
+    /// As their rows are numbered, so that like pieces follow each other, and a kernel can loop over them.
+    AsNumbered,
+}
+
 pub(crate) struct Rewritten {
     pub program: Program,
     pub structure: Structure,
@@ -64,9 +73,9 @@ impl Rewritten {
 }
 
 /// The cheapest program found that keeps the accuracy contract. It depends on `plain` alone.
-pub(crate) fn rewrite(plain: Program, factor_rows: &[usize]) -> Result<Rewritten> {
+pub(crate) fn rewrite(plain: Program, factor_rows: &[usize], order: PieceOrder) -> Result<Rewritten> {
     if is_worth_searching(&plain)
-        && let Some(best) = best_attempt(&plain, factor_rows)?
+        && let Some(best) = best_attempt(&plain, factor_rows, order)?
         && is_worthwhile(&best.program, &plain)
     {
         return Ok(best);
@@ -91,10 +100,10 @@ fn is_worth_searching(plain: &Program) -> bool {
 }
 
 /// Searches again with less cancellation if the check took much of the first attempt's gain away.
-fn best_attempt(plain: &Program, factor_rows: &[usize]) -> Result<Option<Rewritten>> {
-    let Some((first, proposed_cost)) = attempt(plain, factor_rows, Cancellation::Much)? else { return Ok(None) };
+fn best_attempt(plain: &Program, factor_rows: &[usize], order: PieceOrder) -> Result<Option<Rewritten>> {
+    let Some((first, proposed_cost)) = attempt(plain, factor_rows, order, Cancellation::Much)? else { return Ok(None) };
     if cost(&first.program) > TOLERATED_LOSS * proposed_cost
-        && let Some((second, _)) = attempt(plain, factor_rows, Cancellation::Little)?
+        && let Some((second, _)) = attempt(plain, factor_rows, order, Cancellation::Little)?
         && cost(&second.program) < cost(&first.program)
     {
         return Ok(Some(second));
@@ -124,12 +133,17 @@ fn is_worthwhile(program: &Program, plain: &Program) -> bool {
 }
 
 /// A checked program, and what it cost before rows were mended or made plain.
-fn attempt(plain: &Program, factor_rows: &[usize], cancellation: Cancellation) -> Result<Option<(Rewritten, f64)>> {
+fn attempt(
+    plain: &Program,
+    factor_rows: &[usize],
+    order: PieceOrder,
+    cancellation: Cancellation,
+) -> Result<Option<(Rewritten, f64)>> {
     let entries = plain.coefficients().len();
     let budget = Budget((1200 * entries + 100_000).min(12_000_000 + 16 * entries));
     // Going on without the search would change the result's bits, so a lack of memory is an error.
     ensure_room("the search for structure", 8 * budget.0 + 512 * (entries + plain.values()))?;
-    let mut circuit = search(plain, factor_rows, cancellation, budget);
+    let mut circuit = search(plain, factor_rows, order, cancellation, budget);
     simplify::simplify(&mut circuit);
     let mut program = circuit.program();
     if !is_worthwhile(&program, plain) {
@@ -179,9 +193,15 @@ fn room_to_amplify(plain: &Program, factors: usize, cancellation: Cancellation) 
 }
 
 /// Searches each factor of A, and joins the results.
-fn search<'p>(plain: &'p Program, factor_rows: &[usize], cancellation: Cancellation, budget: Budget) -> Circuit<'p> {
+fn search<'p>(
+    plain: &'p Program,
+    factor_rows: &[usize],
+    order: PieceOrder,
+    cancellation: Cancellation,
+    budget: Budget,
+) -> Circuit<'p> {
     let allows_dependent_rows = cancellation == Cancellation::Much;
-    let mut search = Search::new(plain.precision, allows_dependent_rows, budget);
+    let mut search = Search::new(plain.precision, allows_dependent_rows, order, budget);
     let room = room_to_amplify(plain, factor_rows.len(), cancellation);
 
     let mut circuit = Circuit::new(plain);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::block::{Block, Budget, Split, Tolerance};
 use super::cut::{self, FEWEST_ENTRIES, Piece};
-use super::{automorphism, dependent, factor, pairs, subset, symmetry};
+use super::{PieceOrder, automorphism, dependent, factor, pairs, subset, symmetry};
 use crate::base::scalar::Precision;
 use crate::math::program::{ADDITION_COST, Structure};
 
@@ -53,6 +53,7 @@ pub(super) struct Search {
     precision: Precision,
     /// Dependent rows cancel more than the other rewrites, and are the first thing to give up.
     allows_dependent_rows: bool,
+    order: PieceOrder,
     budget: Budget,
     /// Operators repeat their blocks.
     known: FxHashMap<(Block, Scope, u64), Rc<Recipe>>,
@@ -73,8 +74,8 @@ impl Best {
 }
 
 impl Search {
-    pub fn new(precision: Precision, allows_dependent_rows: bool, budget: Budget) -> Self {
-        Self { precision, allows_dependent_rows, budget, known: FxHashMap::default() }
+    pub fn new(precision: Precision, allows_dependent_rows: bool, order: PieceOrder, budget: Budget) -> Self {
+        Self { precision, allows_dependent_rows, order, budget, known: FxHashMap::default() }
     }
 
     /// `starts_sums` is false if the rows are added to C.
@@ -147,10 +148,10 @@ impl Search {
 
     #[inline(never)]
     fn try_cuts(&mut self, [block, transposed]: [&Block; 2], context: Context, best: &mut Best) {
-        if let Some(pieces) = cut::by_row_pattern(block, transposed, &mut self.budget) {
+        if let Some(pieces) = cut::by_row_pattern(block, transposed, self.order, &mut self.budget) {
             best.offer(self.pieces(pieces, context));
         }
-        if let Some(pieces) = cut::by_row_pattern(transposed, block, &mut self.budget) {
+        if let Some(pieces) = cut::by_row_pattern(transposed, block, self.order, &mut self.budget) {
             best.offer(self.pieces_by_column(pieces, block.height(), context));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Program;
+use super::{Function, Program, Sum};
 
 /// An addition's cost in products. Many cores have adders beside their multipliers, so it is less than one.
 /// It is the same on every machine, because the program must be.
@@ -12,9 +12,9 @@ pub(crate) const ADDITION_COST: f64 = 0.5;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Operations {
-    /// Multiplications, fused with an addition or not.
+    /// Multiplications, fused with an addition or not. In a fused kernel, divisions and roots count here too.
     pub products: usize,
-    /// Additions and subtractions on their own.
+    /// Additions and subtractions on their own, and a fused kernel's other pointwise operations.
     pub additions: usize,
 }
 
@@ -25,6 +25,13 @@ impl Operations {
 
     pub(crate) fn total(self) -> usize {
         self.products + self.additions
+    }
+}
+
+impl std::ops::AddAssign for Operations {
+    fn add_assign(&mut self, more: Self) {
+        self.products += more.products;
+        self.additions += more.additions;
     }
 }
 
@@ -45,12 +52,26 @@ impl Program {
 
     pub fn operations(&self) -> Operations {
         let mut count = Operations::default();
-        for sum in self.sums() {
-            let units = if self.variable { 0 } else { sum.terms().filter(|term| term.is_unit()).count() };
-            let starts_free = units > 0 && !self.reads_c(&sum) && sum.coefficients[0].abs() == 1.0;
-            count.products += sum.sources.len() - units + usize::from(self.reads_c(&sum) && self.beta.abs() != 1.0);
-            count.additions += units - usize::from(starts_free);
+        for (index, sum) in self.sums().enumerate() {
+            match self.function(index) {
+                Function::Sum => count += self.operations_of(&sum),
+                Function::Constant(_) => {}
+                Function::Product | Function::MultiplyAdd | Function::Quotient | Function::Root => count.products += 1,
+                Function::Absolute | Function::Minimum | Function::Maximum | Function::Choice(_) => {
+                    count.additions += 1
+                }
+            }
         }
         count
+    }
+
+    fn operations_of(&self, sum: &Sum<'_>) -> Operations {
+        let units = if self.variable { 0 } else { sum.terms().filter(|term| term.is_unit()).count() };
+        let starts_free = units > 0 && !self.reads_c(sum) && sum.coefficients[0].abs() == 1.0;
+        let scales_c = self.reads_c(sum) && self.beta.abs() != 1.0;
+        Operations {
+            products: sum.sources.len() - units + usize::from(scales_c),
+            additions: units - usize::from(starts_free),
+        }
     }
 }

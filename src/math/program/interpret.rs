@@ -1,22 +1,30 @@
 //! The reference interpreter: slow, obvious, and the definition of what every kernel must return.
 
-use super::Program;
+use super::{Function, Program};
 use crate::base::scalar::Scalar;
 
-/// Runs the program on one column of B and C. `fused` is false only to mirror a CPU without FMA.
-pub(crate) fn interpret<T: Scalar>(program: &Program, b: &[T], c: &mut [T], fused: bool) {
-    let mut values = b.to_vec();
-    for sum in program.sums() {
+/// Runs the program on one column of its inputs and outputs. `fused` is false only to mirror a CPU without FMA.
+pub(crate) fn interpret<T: Scalar>(program: &Program, inputs: &[T], outputs: &mut [T], fused: bool) {
+    let mut values = inputs.to_vec();
+    for (index, sum) in program.sums().enumerate() {
+        let terms = sum.terms().map(|term| (T::from_f64(term.coefficient), values[term.source as usize]));
         let mut total = match sum.row {
-            Some(row) if program.beta != 0.0 => T::from_f64(program.beta) * c[row as usize],
+            Some(row) if program.reads_c(&sum) => T::from_f64(program.beta) * outputs[row as usize],
             _ => T::default(),
         };
-        for term in sum.terms() {
-            let (coefficient, source) = (T::from_f64(term.coefficient), values[term.source as usize]);
-            total = if fused { coefficient.fused(source, total) } else { coefficient * source + total };
+        if program.function(index) == Function::Sum {
+            for (coefficient, source) in terms {
+                total = if fused { coefficient.fused(source, total) } else { coefficient * source + total };
+            }
+        } else {
+            let mut signed = [T::default(); 4];
+            for (slot, (sign, source)) in signed.iter_mut().zip(terms) {
+                *slot = sign * source;
+            }
+            total = program.function(index).apply(signed, fused);
         }
         if let Some(row) = sum.row {
-            c[row as usize] = total;
+            outputs[row as usize] = total;
         }
         values.push(total);
     }

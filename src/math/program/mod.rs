@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod cost;
+mod function;
 mod interpret;
 mod partial_sums;
 mod range;
@@ -10,6 +11,9 @@ mod structure;
 mod summation;
 pub(crate) mod whole;
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::scalar::Precision;
 use crate::matrix::operator::Operator;
@@ -17,6 +21,7 @@ use crate::system::room::{try_reserve, try_with_capacity};
 pub(crate) use accuracy::{Checker, Verdict, amplification_limit};
 pub(crate) use cost::ADDITION_COST;
 pub use cost::Operations;
+pub(crate) use function::{Comparison, Function};
 pub(crate) use interpret::interpret;
 pub(crate) use scaling::{NewValues, Scaling, Start};
 pub use structure::Structure;
@@ -55,7 +60,19 @@ impl Sum<'_> {
     }
 }
 
+/// Some sums of a graph's program that follow each other.
+#[derive(Clone, Debug)]
+pub(crate) struct Stage {
+    pub first_sum: usize,
+    /// A stage reads only from lower levels and, if it is pointwise, from earlier stages of its own level.
+    pub level: u32,
+    /// The product that it applies, sum for sum, as a program of its own. `None` for the pointwise steps of one row.
+    pub product: Option<Arc<Program>>,
+}
+
 /// A list of sums, each over rows of B and earlier temporaries, with exactly one for each row of C.
+///
+/// In a graph's program, read inputs and outputs for the rows of B and C. Its sums may have other [`Function`]s too.
 #[derive(Debug)]
 pub(crate) struct Program {
     pub precision: Precision,
@@ -68,6 +85,9 @@ pub(crate) struct Program {
     rows: Vec<u32>,
     sources: Vec<Value>,
     coefficients: Vec<f64>,
+    /// These two are empty unless the program is a graph's.
+    functions: Vec<Function>,
+    stages: Vec<Stage>,
 }
 
 const TEMPORARY: u32 = u32::MAX;
@@ -75,7 +95,26 @@ const TEMPORARY: u32 = u32::MAX;
 impl Program {
     /// A program with no sums yet, for the same product as `self`.
     pub fn emptied(&self) -> Self {
-        Self { starts: vec![0], rows: Vec::new(), sources: Vec::new(), coefficients: Vec::new(), ..*self }
+        Self { beta: self.beta, variable: self.variable, ..Self::empty(self.precision, self.inputs, self.outputs) }
+    }
+
+    /// A program with no sums yet, and no beta.
+    pub fn empty(precision: Precision, inputs: usize, outputs: usize) -> Self {
+        let (rows, sources, coefficients, functions, stages) = Default::default();
+        let starts = vec![0];
+        Self {
+            precision,
+            inputs,
+            outputs,
+            beta: 0.0,
+            variable: false,
+            starts,
+            rows,
+            sources,
+            coefficients,
+            functions,
+            stages,
+        }
     }
 
     /// A itself: each factor's rows summed in column order. A variable program keeps stored zeros.
@@ -94,17 +133,7 @@ impl Program {
             scaling.check_values(a, matrix.ok_or(Error::Update("A is a product of factors"))?.data())?;
         }
         let spare = if folds { 0 } else { outputs };
-        let mut program = Self {
-            precision,
-            inputs,
-            outputs,
-            beta,
-            variable,
-            starts: vec![0],
-            rows: Vec::new(),
-            sources: Vec::new(),
-            coefficients: Vec::new(),
-        };
+        let mut program = Self { beta, variable, ..Self::empty(precision, inputs, outputs) };
         program.reserve(rows + spare, a.stored_entries() + spare)?;
         if alpha == 0.0 {
             (0..outputs as u32).for_each(|row| _ = program.push(Some(row), []));
@@ -144,7 +173,8 @@ impl Program {
             Ok(copy)
         }
         let (starts, rows, sources) = (copy(&self.starts)?, copy(&self.rows)?, copy(&self.sources)?);
-        Ok(Self { starts, rows, sources, coefficients: copy(&self.coefficients)?, ..*self })
+        let (coefficients, functions) = (copy(&self.coefficients)?, copy(&self.functions)?);
+        Ok(Self { starts, rows, sources, coefficients, functions, stages: self.stages.clone(), ..*self })
     }
 
     /// Replaces every term's coefficient.
@@ -162,6 +192,28 @@ impl Program {
         self.starts.push(self.sources.len() as u32);
         self.rows.push(row.unwrap_or(TEMPORARY));
         self.values() as Value - 1
+    }
+
+    /// Like [`push`](Self::push), for a graph's program.
+    pub fn push_step(&mut self, function: Function, row: Option<u32>, terms: impl IntoIterator<Item = Term>) -> Value {
+        self.functions.push(function);
+        self.push(row, terms)
+    }
+
+    /// The steps from here on are a new stage.
+    pub fn begin_stage(&mut self, level: u32, product: Option<Arc<Self>>) {
+        self.stages.push(Stage { first_sum: self.len(), level, product });
+    }
+
+    /// Each stage of a graph's program, with its sums.
+    pub fn stages(&self) -> impl Iterator<Item = (&Stage, Range<usize>)> {
+        let ends = self.stages.iter().skip(1).map(|next| next.first_sum).chain([self.len()]);
+        self.stages.iter().zip(ends).map(|(stage, end)| (stage, stage.first_sum..end))
+    }
+
+    #[inline]
+    pub fn function(&self, index: usize) -> Function {
+        self.functions.get(index).copied().unwrap_or(Function::Sum)
     }
 
     /// The number of sums.

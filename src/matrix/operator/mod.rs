@@ -106,6 +106,16 @@ impl Operator {
         self.factors.iter().map(|factor| factor.view())
     }
 
+    /// Each factor as an operator of its own, in the order in which they are applied.
+    pub(crate) fn each_factor(&self) -> impl Iterator<Item = Self> {
+        self.factors.iter().map(|factor| Self { factors: vec![factor.clone()] })
+    }
+
+    /// The matrix of an operator that has one factor.
+    pub(crate) fn only_factor(&self) -> &Csr {
+        &self.factors[0]
+    }
+
     /// Refuses values for the stored entries, factor by factor, that are not finite in the type.
     pub(crate) fn check_range(&self, precision: Precision, values: impl Iterator<Item = f64>) -> Result<()> {
         let Some((index, value)) = values.enumerate().find(|(_, value)| !precision.round(*value).is_finite()) else {

@@ -2,9 +2,10 @@
 
 use crate::base::target::Target;
 use crate::kernels::plan::{Kernel, Stores};
+use crate::math::graph::Graph;
 use crate::math::program::{Scaling, Summation};
 use crate::matrix::operator::Operator;
-use crate::matrix::signature::Signature;
+use crate::matrix::signature::{Operand, Signature};
 use crate::matrix::storage::Order;
 use crate::system::fork::Lazy;
 
@@ -33,7 +34,7 @@ impl Question<'_> {
         let ((m, k), operator) = (a.shape(), digest(a, !self.updatable));
         let product = format!("m={m} k={k} operator={operator} type={precision} alpha={alpha} beta={beta}");
 
-        let &Signature { ref operands, is_fixed, format } = self.signature;
+        let &Signature { ref operands, is_fixed, format, .. } = self.signature;
         let (b, c) = (operands[0].storage, operands[1].storage);
         let elements = match format.parts {
             2 => " elements=complex",
@@ -58,6 +59,42 @@ impl Question<'_> {
         let options = format!("n={} layout={layout}{elements} summation={summation} stores={stores}{only}", b.columns);
         let plan = format!("{product} {options} target={target} cpu={}", *CPU);
         (product, plan)
+    }
+}
+
+/// What the create of a fused kernel asks of wisdom.
+pub(crate) struct GraphQuestion<'a> {
+    pub graph: &'a Graph,
+    pub summation: Summation,
+    pub signature: &'a Signature,
+    pub target: Target,
+}
+
+impl GraphQuestion<'_> {
+    /// The key of the plan, but for its effort.
+    pub(super) fn key(&self) -> String {
+        let Self { graph, signature, target, .. } = self;
+        let mut state = hasher();
+        for word in graph.parts().as_words() {
+            state.update(&word.to_le_bytes());
+        }
+        for matrix in &graph.parts().matrices {
+            state.update(digest(matrix, true).as_bytes());
+        }
+        let (operator, precision, n) = (state.finalize().to_hex(), signature.format.precision, signature.columns());
+        let mut layout = Vec::new();
+        for Operand { storage, .. } in &signature.operands {
+            layout.push(format!(
+                "{},{}",
+                if storage.order == Order::RowMajor { "rows" } else { "columns" },
+                storage.leading
+            ));
+        }
+        // Calls of about the same size are best run in the same way.
+        let (layout, blocks) = (layout.join(","), 1usize << signature.graph_blocks.unwrap_or(1).ilog2());
+        let summation = if self.summation == Summation::Plain { "plain" } else { "fast" };
+        let options = format!("n={n} blocks={blocks} layout={layout} summation={summation}");
+        format!("kind=fused operator={operator} type={precision} {options} target={target} cpu={}", *CPU)
     }
 }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::journal::Journal;
-use super::{Entries, Question, Wisdom, file, sums};
+use super::{Entries, GraphQuestion, Question, Wisdom, file, sums};
 use crate::base::error::Result;
 use crate::kernels::plan::Plan;
-use crate::math::algebra::{self, Rewritten};
+use crate::math::algebra::{self, PieceOrder, Rewritten};
 use crate::math::program::Program;
 use crate::system::fork::Lock;
 use crate::system::observe;
@@ -78,12 +78,21 @@ impl NamedFile {
 impl<'a> Lookup<'a> {
     /// `None` if there is no wisdom to ask.
     pub fn new(given: Option<&'a Wisdom>, question: &Question<'_>) -> Option<Self> {
+        Self::with_keys(given, || question.keys())
+    }
+
+    /// The same for a graph, of which only the plan is stored.
+    pub fn for_graph(given: Option<&'a Wisdom>, question: &GraphQuestion<'_>) -> Option<Self> {
+        Self::with_keys(given, || (String::new(), question.key()))
+    }
+
+    fn with_keys(given: Option<&'a Wisdom>, keys: impl FnOnce() -> (String, String)) -> Option<Self> {
         let source = match given {
             Some(wisdom) => Some(Source::Given(wisdom)),
             None => NamedFile::current().map(Source::Environment),
         };
         source.map(|source| {
-            let (sums_key, plan_key) = question.keys();
+            let (sums_key, plan_key) = keys();
             Self { source, sums_key, plan_key, new_sums: RefCell::new(None) }
         })
     }
@@ -110,7 +119,7 @@ impl<'a> Lookup<'a> {
             return Ok(found);
         }
         let fingerprint = sums::fingerprint(&plain);
-        let found = algebra::rewrite(plain, factor_rows)?;
+        let found = algebra::rewrite(plain, factor_rows, PieceOrder::Local)?;
         self.new_sums.replace(sums::write(&found, fingerprint));
         Ok(found)
     }

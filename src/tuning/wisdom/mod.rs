@@ -32,7 +32,7 @@ use std::path::Path;
 use crate::base::error::Result;
 use crate::system::fork::{Guard, Lock};
 use entries::Entries;
-pub(crate) use key::Question;
+pub(crate) use key::{GraphQuestion, Question};
 pub(crate) use lookup::Lookup;
 
 /// The largest wisdom file that is read or written.

@@ -1,4 +1,4 @@
-//! The portable path: runs a program on chunks of columns that the compiler vectorises.
+//! Runs a product's program on chunks of columns that the compiler vectorises.
 
 use std::ops::Range;
 
@@ -12,11 +12,11 @@ use crate::math::program::{NewValues, Program};
 /// Bytes of a row at a time: as many independent sums as leave a few of 16 registers free.
 const CHUNK_BYTES: usize = 384;
 
-pub(super) struct PortableBody {
+pub(super) struct ProductBody {
     pub program: Program,
 }
 
-impl Body for PortableBody {
+impl Body for ProductBody {
     fn buffer_bytes(&self) -> usize {
         let rows = if self.program.temporaries() == 0 { 0 } else { self.program.len() };
         rows * CHUNK_BYTES
