@@ -63,12 +63,8 @@ impl Colouring {
 
     /// The vertices to try next; none once all are told apart. The largest cell settles the most.
     fn target(&self) -> impl Iterator<Item = Signed> {
-        self.cells()
-            .filter(|cell| cell.len() > 1)
-            .max_by_key(|cell| cell.len())
-            .into_iter()
-            .flatten()
-            .map(|member| member.1)
+        let largest = self.cells().filter(|cell| cell.len() > 1).max_by_key(|cell| cell.len());
+        largest.unwrap_or_default().iter().map(|member| member.1)
     }
 
     fn matches(&self, other: &Self) -> bool {
@@ -92,36 +88,55 @@ fn has_twins(block: &Block, tolerance: &Tolerance) -> bool {
 
 pub(super) fn symmetries(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -> Option<Group> {
     budget.spend(block.entries.len())?;
-    has_twins(block, tolerance).then_some(())?;
+    if !has_twins(block, tolerance) {
+        return None;
+    }
     budget.spend(8 * block.entries.len())?;
+    let weights = weights_by_size(block, tolerance);
+    let (generators, base) = Graph { block, weights, budget }.generators()?;
+    let elements = products(&generators, block.height() + block.columns, budget)?;
+    Some(Group { elements, base })
+}
+
+/// See [`Graph::weights`].
+fn weights_by_size(block: &Block, tolerance: &Tolerance) -> Vec<u64> {
     let mut sizes: Vec<(u64, u32)> =
         block.entries.iter().zip(0..).map(|(entry, index)| (entry.value.abs().to_bits(), index)).collect();
     sizes.sort_unstable_by_key(|size| size.0);
     let (mut weights, mut class, mut previous) = (vec![0; sizes.len()], 0, 0.0);
     for (bits, index) in sizes {
         let size = f64::from_bits(bits);
-        class += u64::from(size - previous > tolerance.absolute);
+        if size - previous > tolerance.absolute {
+            class += 1;
+        }
         // Values that may be zero have no sign to go by.
-        (weights[index as usize], previous) = (if class == 0 { 0 } else { scramble(class) | 1 }, size);
+        weights[index as usize] = if class == 0 { 0 } else { scramble(class) | 1 };
+        previous = size;
     }
-    let (generators, base) = Graph { block, weights, budget }.generators()?;
+    weights
+}
 
-    let identity = Permutation((0..(block.height() + block.columns) as Signed).map(|vertex| 2 * vertex).collect());
+/// The products of the generators, shortest first and without the identity, up to about [`MOST_ELEMENTS`].
+fn products(generators: &[Permutation], vertices: usize, budget: &mut Budget) -> Option<Vec<Permutation>> {
+    let identity = Permutation((0..vertices as Signed).map(|vertex| 2 * vertex).collect());
     let mut known = FxHashSet::from_iter([identity.clone()]);
     let (mut elements, mut next) = (vec![identity], 0);
     while next < elements.len() && elements.len() < MOST_ELEMENTS {
-        for generator in &generators {
+        for generator in generators {
             budget.spend(generator.0.len() / 2)?;
             let product = generator.after(&elements[next]);
-            elements.extend(known.insert(product.clone()).then_some(product));
+            if known.insert(product.clone()) {
+                elements.push(product);
+            }
         }
         next += 1;
     }
     elements.remove(0);
-    Some(Group { elements, base })
+    Some(elements)
 }
 
 impl Graph<'_> {
+    /// Mixes each vertex's neighbours into its colour, until that tells no more vertices apart.
     fn refine(&mut self, mut colours: Vec<u64>) -> Option<Colouring> {
         let (rows, mut distinct) = (self.block.height(), 0);
         let mut sorted: Vec<(u64, Signed)> = Vec::with_capacity(colours.len());
@@ -140,7 +155,9 @@ impl Graph<'_> {
                 }
                 sums[2 * row..2 * row + 2].copy_from_slice(&seen);
             }
-            colours.iter_mut().zip(sums).for_each(|(colour, sum)| *colour = scramble(colour.rotate_left(29) ^ sum));
+            for (colour, sum) in colours.iter_mut().zip(sums) {
+                *colour = scramble(colour.rotate_left(29) ^ sum);
+            }
             sorted.clear();
             sorted.extend(colours.iter().copied().zip(0..));
             sorted.sort_unstable();
@@ -160,15 +177,18 @@ impl Graph<'_> {
 
     /// Symmetries that generate all the others, and the vertices that were singled out.
     fn generators(&mut self) -> Option<(Vec<Permutation>, Vec<Signed>)> {
-        let kinds = [(scramble(1), self.block.height()), (scramble(2), self.block.columns)];
-        let mut path = vec![
-            self.refine(kinds.iter().flat_map(|&(colour, count)| std::iter::repeat_n(colour, 2 * count)).collect())?,
-        ];
+        let mut rows_and_columns = vec![scramble(1); 2 * self.block.height()];
+        rows_and_columns.resize(2 * (self.block.height() + self.block.columns), scramble(2));
+        let mut path = vec![self.refine(rows_and_columns)?];
         // Cells of two hold a vertex and its negative only.
-        path[0].target().nth(2)?;
+        if path[0].target().count() <= 2 {
+            return None;
+        }
         let mut base = Vec::new();
         while let Some(vertex) = { path[base.len()].target().next() } {
-            (base.len() < LONGEST_BASE).then_some(())?;
+            if base.len() == LONGEST_BASE {
+                return None;
+            }
             path.push(self.single_out(&path[base.len()], vertex)?);
             base.push(vertex);
         }
@@ -180,29 +200,39 @@ impl Graph<'_> {
             let mut failures = 0;
             for vertex in path[level].target() {
                 if !orbit.contains(&vertex) && failures < 8 {
-                    let found = self.follow(&path[level], vertex, &path[level + 1..]);
-                    failures += usize::from(found.is_none());
-                    generators.extend(found);
+                    match self.follow(&path[level], vertex, &path[level + 1..]) {
+                        Some(found) => generators.push(found),
+                        None => failures += 1,
+                    }
                     close(&mut orbit, &generators);
                 }
             }
         }
-        (!generators.is_empty()).then_some((generators, base))
+        if generators.is_empty() { None } else { Some((generators, base)) }
     }
 
     /// Singles out `vertex`, and then others, so as to get the colourings in `path` again.
     fn follow(&mut self, from: &Colouring, vertex: Signed, path: &[Colouring]) -> Option<Permutation> {
-        let found = self.single_out(from, vertex).filter(|found| found.matches(&path[0]))?;
+        let found = self.single_out(from, vertex)?;
+        if !found.matches(&path[0]) {
+            return None;
+        }
         if path.len() > 1 {
             return found.target().take(8).find_map(|next| self.follow(&found, next, &path[1..]));
         }
         let mut images = vec![0; found.sorted.len()];
-        path[0].sorted.iter().zip(&found.sorted).for_each(|(from, to)| images[from.1 as usize] = to.1);
+        for (from, to) in path[0].sorted.iter().zip(&found.sorted) {
+            images[from.1 as usize] = to.1;
+        }
         let first_column = 2 * self.block.height() as Signed;
-        let is_sound = |(vertex, pair): (Signed, &[Signed])| {
-            pair[0] ^ 1 == pair[1] && (pair[0] < first_column) == (2 * vertex < first_column)
-        };
-        (0..).zip(images.chunks(2)).all(is_sound).then(|| Permutation(images.into_iter().step_by(2).collect()))
+        for (vertex, pair) in (0..).zip(images.chunks(2)) {
+            let keeps_negatives = pair[0] ^ 1 == pair[1];
+            let keeps_side = (pair[0] < first_column) == (2 * vertex < first_column);
+            if !keeps_negatives || !keeps_side {
+                return None;
+            }
+        }
+        Some(Permutation(images.into_iter().step_by(2).collect()))
     }
 }
 
@@ -210,6 +240,11 @@ impl Graph<'_> {
 fn close(orbit: &mut FxHashSet<Signed>, generators: &[Permutation]) {
     let mut waiting: Vec<Signed> = orbit.iter().copied().collect();
     while let Some(vertex) = waiting.pop() {
-        waiting.extend(generators.iter().map(|generator| generator.apply(vertex)).filter(|&image| orbit.insert(image)));
+        for generator in generators {
+            let image = generator.apply(vertex);
+            if orbit.insert(image) {
+                waiting.push(image);
+            }
+        }
     }
 }

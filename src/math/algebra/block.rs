@@ -1,4 +1,7 @@
 //! The sparse matrices that the search takes apart, with what accuracy allows for each entry.
+//!
+//! A rewrite turns a [`Block`] into a [`Split`], a product of cheaper stages plus a remainder. An entry is then reached
+//! along several paths through the stages, which may cancel. Its cap limits their total size, and so the rounding error.
 
 use std::hash::{Hash, Hasher};
 
@@ -62,8 +65,13 @@ impl Block {
     /// From `(row, entry)` in any order.
     pub fn from_entries((rows, columns): (usize, usize), entries: impl Iterator<Item = (u32, Entry)> + Clone) -> Self {
         let mut starts = vec![0u32; rows + 1];
+        // A counting sort. `starts[row + 1]` is first the row's length, then its next free place, and at last its end.
+        // `for_each` runs nested iterators as nested loops, which `for` does not.
         entries.clone().for_each(|(row, _)| starts[row as usize + 1] += 1);
-        let total = starts[1..].iter_mut().fold(0, |total, start| total + std::mem::replace(start, total));
+        let mut total = 0;
+        for start in &mut starts[1..] {
+            (*start, total) = (total, total + *start);
+        }
         let mut sorted = vec![Entry::exact(0, 0.0); total as usize];
         entries.for_each(|(row, entry)| {
             sorted[starts[row as usize + 1] as usize] = entry;
@@ -112,13 +120,13 @@ impl Block {
         self.entries.iter().fold(0.0, |largest, entry| largest.max(entry.value.abs()))
     }
 
-    /// The cost of applying it as it stands. `fresh` is the share of its rows that start a sum, and so get one ±1 term
-    /// for nothing.
-    pub fn cost(&self, fresh: f64) -> f64 {
+    /// The cost of applying it as it stands. `starting_share` is the share of its rows that start a sum, and so get one
+    /// ±1 term for nothing.
+    pub fn cost(&self, starting_share: f64) -> f64 {
         let row_cost = |row: &[Entry]| {
             let terms = row.iter().filter(|entry| entry.value != 0.0).count() as f64;
             let units = row.iter().filter(|entry| entry.value.abs() == 1.0).count() as f64;
-            terms - units + ADDITION_COST * (units - units.min(1.0) * fresh)
+            terms - units + ADDITION_COST * (units - units.min(1.0) * starting_share)
         };
         self.rows().map(row_cost).sum()
     }
@@ -140,11 +148,13 @@ impl Split {
     }
 
     /// The cost if nothing more were found in its parts.
-    pub fn cost(&self, fresh: f64) -> f64 {
-        let last = self.stages.len() - 1;
-        let stages =
-            self.stages.iter().enumerate().map(|(index, stage)| stage.cost(if index == last { fresh } else { 1.0 }));
-        stages.sum::<f64>() + self.remainder.cost(0.0)
+    pub fn cost(&self, starting_share: f64) -> f64 {
+        let mut cost = 0.0;
+        for (index, stage) in self.stages.iter().enumerate() {
+            // Earlier stages compute temporaries, which all start a sum.
+            cost += stage.cost(if index + 1 == self.stages.len() { starting_share } else { 1.0 });
+        }
+        cost + self.remainder.cost(0.0)
     }
 }
 

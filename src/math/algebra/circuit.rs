@@ -1,4 +1,7 @@
 //! A program under construction: recipes are written out into it as sums.
+//!
+//! Unlike in a [`Program`], a sum stays open: each piece of a block, and its remainder, add terms to the same node.
+//! Nodes are therefore ordered only at the end, by when they were finished, and those that nothing needs are dropped.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -36,6 +39,15 @@ impl<'p> Circuit<'p> {
         (self.plain.inputs + node) as Value
     }
 
+    pub fn starts_from_c(&self, node: usize) -> bool {
+        node < self.plain.outputs && self.plain.beta != 0.0
+    }
+
+    /// The nodes that a node's terms read.
+    pub fn producers(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.nodes[node].terms.iter().filter_map(|term| self.plain.producer(term.source))
+    }
+
     /// Adds the recipe's rows to the nodes in `targets`.
     pub fn add(&mut self, recipe: &Recipe, inputs: &[Wire], targets: &[usize]) {
         match &recipe.form {
@@ -51,17 +63,16 @@ impl<'p> Circuit<'p> {
             Form::Pieces(pieces) => {
                 for piece in pieces {
                     let inputs: Vec<_> = piece.columns.iter().map(|&column| inputs[column as usize]).collect();
-                    self.add(
-                        &piece.content,
-                        &inputs,
-                        &piece.rows.iter().map(|&row| targets[row as usize]).collect::<Vec<_>>(),
-                    );
+                    let targets: Vec<_> = piece.rows.iter().map(|&row| targets[row as usize]).collect();
+                    self.add(&piece.content, &inputs, &targets);
                 }
             }
             Form::Stages { stages, remainder, found } => {
                 self.structure += *found;
-                let (last, earlier) = (stages.len() - 1, &stages[..stages.len() - 1]);
-                let wires = earlier.iter().fold(inputs.to_vec(), |wires, stage| self.apply(stage, &wires));
+                let (last, mut wires) = (stages.len() - 1, inputs.to_vec());
+                for stage in &stages[..last] {
+                    wires = self.apply(stage, &wires);
+                }
                 self.add(&stages[last], &wires, targets);
                 self.add(remainder, inputs, targets);
             }
@@ -84,8 +95,10 @@ impl<'p> Circuit<'p> {
         all[before..]
             .sort_by_key(|term| (self.plain.producer(term.source).map(|node| self.nodes[node].finished), term.source));
         // A sum that starts with ±1 saves an operation.
-        let starts_from_c = node < self.plain.outputs && self.plain.beta != 0.0;
-        if let Some(unit) = all.iter().position(Term::is_unit).filter(|_| before == 0 && !starts_from_c) {
+        if before == 0
+            && !self.starts_from_c(node)
+            && let Some(unit) = all.iter().position(Term::is_unit)
+        {
             all[..=unit].rotate_right(1);
         }
         if all.len() > before {
@@ -95,6 +108,7 @@ impl<'p> Circuit<'p> {
         self.nodes[node].terms = all;
     }
 
+    /// What a finished temporary amounts to. A copy is its source, and a short sum that exists already is shared.
     fn close(&mut self, node: usize) -> Wire {
         let own = Term { source: self.value(node), coefficient: 1.0 };
         match &self.nodes[node].terms[..] {
@@ -145,11 +159,9 @@ impl<'p> Circuit<'p> {
         let mut is_live: Vec<bool> = (0..self.nodes.len()).map(|node| node < self.plain.outputs).collect();
         for &node in order.iter().rev() {
             if is_live[node] {
-                self.nodes[node]
-                    .terms
-                    .iter()
-                    .filter_map(|term| self.plain.producer(term.source))
-                    .for_each(|source| is_live[source] = true);
+                for producer in self.producers(node) {
+                    is_live[producer] = true;
+                }
             }
         }
         order.retain(|&node| is_live[node]);
@@ -163,7 +175,8 @@ impl<'p> Circuit<'p> {
                 source: self.plain.producer(term.source).map_or(term.source, |source| values[source]),
                 coefficient: self.plain.precision.round(term.coefficient),
             });
-            values[node] = program.push((node < self.plain.outputs).then_some(node as u32), terms);
+            let row = if node < self.plain.outputs { Some(node as u32) } else { None };
+            values[node] = program.push(row, terms);
         }
         program
     }

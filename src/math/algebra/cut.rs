@@ -1,4 +1,7 @@
 //! Cuts a block into pieces that add up to it. Each piece may have structure that the whole lacks.
+//!
+//! [`components`] separates rows that have no column in common, which costs nothing. [`by_row_pattern`] separates rows
+//! that have few in common, as the elements of an assembled operator do.
 
 use std::cmp::Reverse;
 
@@ -19,27 +22,36 @@ pub(super) const FEWEST_ENTRIES: usize = 4;
 /// One piece for each group of rows, without the columns that it does not use.
 pub(super) fn pieces(block: &Block, groups: Vec<Vec<u32>>) -> Vec<Piece<Block>> {
     let mut numbers = vec![NONE; block.columns];
-    let piece = |rows: Vec<u32>| {
+    let mut pieces = Vec::with_capacity(groups.len());
+    for rows in groups.into_iter().filter(|rows| !rows.is_empty()) {
         let mut columns = Vec::new();
         for entry in rows.iter().flat_map(|&row| block.row(row as usize)).filter(|entry| entry.value != 0.0) {
-            columns.extend((std::mem::replace(&mut numbers[entry.column as usize], 0) == NONE).then_some(entry.column));
+            if numbers[entry.column as usize] == NONE {
+                numbers[entry.column as usize] = 0;
+                columns.push(entry.column);
+            }
         }
         columns.sort_unstable();
-        columns.iter().zip(0..).for_each(|(&column, number)| numbers[column as usize] = number);
+        for (number, &column) in (0..).zip(&columns) {
+            numbers[column as usize] = number;
+        }
         let mut content = Block::new(columns.len());
         for &row in &rows {
             let renumbered =
                 block.row(row as usize).iter().map(|entry| Entry { column: numbers[entry.column as usize], ..*entry });
             content.push_row(renumbered.filter(|entry| entry.column != NONE));
         }
-        columns.iter().for_each(|&column| numbers[column as usize] = NONE);
-        Piece { rows, columns, content }
-    };
-    groups.into_iter().filter(|rows| !rows.is_empty()).map(piece).collect()
+        for &column in &columns {
+            numbers[column as usize] = NONE;
+        }
+        pieces.push(Piece { rows, columns, content });
+    }
+    pieces
 }
 
 /// The connected components, unless the block is one and has no empty row or column.
 pub(super) fn components(block: &Block) -> Option<Vec<Piece<Block>>> {
+    // Union-find over the columns: each row joins the trees of all its columns to that of its first, its anchor.
     let mut parents: Vec<u32> = (0..block.columns as u32).collect();
     fn root(parents: &mut [u32], mut column: u32) -> u32 {
         while parents[column as usize] != column {
@@ -53,10 +65,16 @@ pub(super) fn components(block: &Block) -> Option<Vec<Piece<Block>>> {
         let mut columns = row.iter().filter(|entry| entry.value != 0.0).map(|entry| entry.column);
         let anchor = columns.next().map(|column| root(&mut parents, column));
         anchors.push(anchor);
-        for column in columns.take(if trees > 1 { usize::MAX } else { 0 }) {
-            let other = root(&mut parents, column);
-            trees -= usize::from(Some(other) != anchor);
-            parents[other as usize] = anchor.unwrap_or(other);
+        if trees > 1
+            && let Some(anchor) = anchor
+        {
+            for column in columns {
+                let other = root(&mut parents, column);
+                if other != anchor {
+                    parents[other as usize] = anchor;
+                    trees -= 1;
+                }
+            }
         }
     }
     if trees == 1 && anchors.iter().all(Option::is_some) {
@@ -77,6 +95,8 @@ pub(super) fn components(block: &Block) -> Option<Vec<Piece<Block>>> {
 }
 
 /// Groups rows with mostly the same columns. `by_column` is the block's transpose.
+///
+/// The longest row that is left seeds a group, and every row that has three fifths of its columns joins it.
 pub(super) fn by_row_pattern(
     block: &Block,
     by_column: &Block,
@@ -96,13 +116,17 @@ pub(super) fn by_row_pattern(
             let neighbours = by_column.row(entry.column as usize);
             budget.spend(neighbours.len() / 4)?;
             for row in neighbours.iter().map(|entry| entry.column as usize).filter(|&row| !is_placed[row]) {
-                group.extend((shared[row] == 0).then_some(row as u32));
+                if shared[row] == 0 {
+                    group.push(row as u32);
+                }
                 shared[row] += 1;
             }
         }
         let needed = (3 * block.row(seed).len()).div_ceil(5).max(2);
         group.retain(|&row| std::mem::take(&mut shared[row as usize]) >= needed || row as usize == seed);
-        group.iter().for_each(|&row| is_placed[row as usize] = true);
+        for &row in &group {
+            is_placed[row as usize] = true;
+        }
         group.sort_unstable();
         if group.len() > 1 {
             groups.push(group)
@@ -114,7 +138,8 @@ pub(super) fn by_row_pattern(
         }
     }
     loners.sort_unstable();
-    if groups.len() + usize::from(!loners.is_empty()) < 2 {
+    let is_cut = groups.len() >= 2 || groups.len() == 1 && !loners.is_empty();
+    if !is_cut {
         return None;
     }
     groups.sort_by_key(|rows| rows[0]);
@@ -133,18 +158,22 @@ fn in_local_order(pieces: Vec<Piece<Block>>, columns: usize, budget: &mut Budget
     }
     let mut users = vec![smallvec::SmallVec::<[u32; 4]>::new(); columns];
     for (index, piece) in (0..).zip(&pieces) {
-        piece.columns.iter().for_each(|&column| users[column as usize].push(index));
+        for &column in &piece.columns {
+            users[column as usize].push(index);
+        }
     }
+    // How many of each piece's columns the pieces before it have used.
     let mut scores = vec![0u32; pieces.len()];
     let mut waiting: Vec<_> = pieces.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(waiting.len());
-    while let Some(piece) = (0..waiting.len())
-        .filter(|&index| waiting[index].is_some())
-        .min_by_key(|&index| Reverse(scores[index]))
-        .and_then(|index| waiting[index].take())
-    {
+    loop {
+        let left = (0..waiting.len()).filter(|&index| waiting[index].is_some());
+        let closest = left.min_by_key(|&index| Reverse(scores[index]));
+        let Some(piece) = closest.and_then(|index| waiting[index].take()) else { break };
         for &column in &piece.columns {
-            std::mem::take(&mut users[column as usize]).iter().for_each(|&user| scores[user as usize] += 1);
+            for user in std::mem::take(&mut users[column as usize]) {
+                scores[user as usize] += 1;
+            }
         }
         ordered.push(piece);
     }

@@ -1,4 +1,7 @@
 //! Computes rows that are combinations of other rows from those rows' results.
+//!
+//! Gaussian elimination picks a basis among the rows, and gives every other row as a combination of it. A block of rank
+//! r then costs r full rows, and r terms for each other row. Rows whose combination cancels too much stay as they are.
 
 use super::block::{Block, Budget, Entry, Split, Tolerance};
 use crate::math::program::whole::HEADROOM;
@@ -15,7 +18,9 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
     // Elimination with complete pivoting. Each row is `columns` residuals, then its coefficients on the basis rows.
     let width = columns + most;
     let mut work = vec![0.0; rows * width];
-    block.all().for_each(|(row, entry)| work[row as usize * width + entry.column as usize] = entry.value);
+    for (row, entry) in block.all() {
+        work[row as usize * width + entry.column as usize] = entry.value;
+    }
     let (mut basis, mut others): (Vec<usize>, Vec<usize>) = (Vec::new(), (0..rows).collect());
     loop {
         let mut largest = (tolerance.absolute, None);
@@ -27,7 +32,9 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
             }
         }
         let Some((place, column)) = largest.1 else { break };
-        (basis.len() + 1 < most).then_some(())?;
+        if basis.len() + 1 >= most {
+            return None;
+        }
         let pivot_row = others.remove(place);
         let mut pivot = work[pivot_row * width..][..=columns + basis.len()].to_vec();
         pivot[columns + basis.len()] = -1.0;
@@ -35,7 +42,9 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
         for &row in &others {
             let row = &mut work[row * width..][..width];
             let factor = row[column] / pivot[column];
-            row.iter_mut().zip(&pivot).for_each(|(value, pivot)| *value -= factor * pivot);
+            for (value, pivot) in row.iter_mut().zip(&pivot) {
+                *value -= factor * pivot;
+            }
         }
     }
 
@@ -46,24 +55,25 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
         let coefficients = &mut work[row * width + columns..][..basis.len()];
         if tolerance.is_whole {
             // Elimination leaves noise on coefficients that should be exact. If they are not, the row is unsound.
-            coefficients.iter_mut().for_each(|value| *value = (*value * HEADROOM).round() / HEADROOM);
+            for value in coefficients.iter_mut() {
+                *value = (*value * HEADROOM).round() / HEADROOM;
+            }
         }
         let coefficients = (0..).zip(&*coefficients);
         let terms: Vec<_> = coefficients
             .filter(|term| term.1.abs() > 4.0 * tolerance.epsilon)
             .map(|(place, &value)| Entry::exact(place, value))
             .collect();
-        let (destination, entries) = if is_sound(block, &basis, &terms, row, tolerance) {
-            (&mut second, &terms[..])
+        if is_sound(block, &basis, &terms, row, tolerance) {
+            second.extend(terms.iter().map(|&term| (row as u32, term)));
         } else {
-            (&mut remainder, block.row(row))
-        };
-        destination.extend(entries.iter().map(|&entry| (row as u32, entry)));
+            remainder.extend(block.row(row).iter().map(|&entry| (row as u32, entry)));
+        }
     }
     let mut first = Block::new(columns);
-    basis
-        .iter()
-        .for_each(|&row| first.push_row(block.row(row).iter().map(|entry| Entry::exact(entry.column, entry.value))));
+    for &row in &basis {
+        first.push_row(block.row(row).iter().map(|entry| Entry::exact(entry.column, entry.value)));
+    }
     Some(Split {
         stages: vec![first, Block::from_entries((rows, basis.len()), second.iter().copied())],
         remainder: Block::from_entries(block.shape(), remainder.iter().copied()),
@@ -85,7 +95,9 @@ fn is_sound(block: &Block, basis: &[usize], terms: &[Entry], row: usize, toleran
         if magnitude > entry.cap || !tolerance.allows(entry, value) {
             return false;
         }
-        (norm, growth, error) = (norm + entry.value.abs(), growth + magnitude, error + (value - entry.value).abs());
+        norm += entry.value.abs();
+        growth += magnitude;
+        error += (value - entry.value).abs();
     }
     let is_accurate = growth <= MOST_GROWTH * norm && error <= 10.0 * tolerance.epsilon * norm;
     terms.len() < block.row(row).len() && is_accurate && sums.iter().all(|sum| sum.1 == 0.0)

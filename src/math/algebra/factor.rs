@@ -19,9 +19,12 @@ pub(super) fn groupings(block: &Block, tolerance: &Tolerance, budget: &mut Budge
     let quality = |row: &[Entry]| (row.len(), row.iter().map(|entry| entry.value.abs().to_bits()).min());
     let Some(pivot) = block.rows().max_by_key(|row| quality(row)) else { return Vec::new() };
     let mut pivot_values = vec![0.0; block.columns];
-    pivot.iter().for_each(|entry| pivot_values[entry.column as usize] = entry.value);
+    for entry in pivot {
+        pivot_values[entry.column as usize] = entry.value;
+    }
     let closeness = (tolerance.relative * 64.0).min(8.0 * f64::from(f32::EPSILON));
 
+    // Each grouping, and how many rows suggest it.
     let mut found: Vec<(Grouping, usize)> = Vec::new();
     let mut ratios: Vec<(f64, u32)> = Vec::new();
     let (rows, mut misses) = (block.height(), 0);
@@ -42,11 +45,14 @@ pub(super) fn groupings(block: &Block, tolerance: &Tolerance, budget: &mut Budge
         let mut grouping = vec![UNGROUPED; block.columns];
         for class in classes() {
             let name = class.iter().fold(UNGROUPED, |name, member| name.min(member.1));
-            class.iter().for_each(|member| grouping[member.1 as usize] = name);
+            for member in class {
+                grouping[member.1 as usize] = name;
+            }
         }
-        match found.iter_mut().find(|known| known.0 == grouping) {
-            Some(known) => known.1 += 1,
-            None => found.extend((classes().count() > 1).then_some((grouping, 1))),
+        if let Some(known) = found.iter_mut().find(|known| known.0 == grouping) {
+            known.1 += 1;
+        } else if classes().count() > 1 {
+            found.push((grouping, 1));
         }
     }
     found.sort_by_key(|known| Reverse(known.1));
@@ -81,11 +87,8 @@ impl<'a> Segment<'a> {
     /// The multiple of `pattern`, whose largest entry is at `peak`, that this segment is.
     fn multiple_of(&self, pattern: &[f64], peak: usize, tolerance: &Tolerance) -> Option<f64> {
         let scale = self.entries[peak].1.value / pattern[peak];
-        self.entries
-            .iter()
-            .zip(pattern)
-            .all(|((_, entry), unit)| tolerance.allows(entry, scale * unit))
-            .then_some(scale)
+        let fits = self.entries.iter().zip(pattern).all(|((_, entry), unit)| tolerance.allows(entry, scale * unit));
+        if fits { Some(scale) } else { None }
     }
 }
 
@@ -104,8 +107,11 @@ pub(super) fn split(block: &Block, grouping: &[u32], tolerance: &Tolerance, budg
         segments.sort_by(|a, b| a.fingerprint.total_cmp(&b.fingerprint));
         let closeness = tolerance.relative.min(8.0 * f64::from(f32::EPSILON));
         for alike in segments.chunk_by(|a, b| b.fingerprint - a.fingerprint <= closeness) {
-            let mut rest: Vec<&Segment<'_>> = if alike.len() > 1 { alike.iter().collect() } else { Vec::new() };
-            left.extend(alike.iter().take(usize::from(alike.len() == 1)).map(|segment| segment.entries));
+            if let [single] = alike {
+                left.push(single.entries);
+                continue;
+            }
+            let mut rest: Vec<&Segment<'_>> = alike.iter().collect();
             rest.sort_by(|a, b| b.norm.total_cmp(&a.norm));
             for _ in 0..3 {
                 if rest.len() > 1 && rest[0].entries.len() > 1 {
@@ -115,13 +121,12 @@ pub(super) fn split(block: &Block, grouping: &[u32], tolerance: &Tolerance, budg
             left.extend(rest.iter().map(|segment| segment.entries));
         }
     }
-    (patterns.height() > 0).then(|| Split {
-        remainder: Block::from_entries(block.shape(), left.iter().copied().flatten().copied()),
-        stages: {
-            let multiples = Block::from_entries((block.height(), patterns.height()), multiples.iter().copied());
-            vec![patterns, multiples]
-        },
-    })
+    if patterns.height() == 0 {
+        return None;
+    }
+    let remainder = Block::from_entries(block.shape(), left.iter().copied().flatten().copied());
+    let multiples = Block::from_entries((block.height(), patterns.height()), multiples.iter().copied());
+    Some(Split { stages: vec![patterns, multiples], remainder })
 }
 
 /// Takes one segment, and those that are multiples of it, out of `segments`.
@@ -142,12 +147,17 @@ fn share_pattern<'a>(
     let pattern: Vec<f64> = leader.values().map(|value| value / size).collect();
     let mut members = vec![(leader, size)];
     segments.retain(|&segment| {
-        let scale = segment.columns().eq(leader.columns()).then(|| segment.multiple_of(&pattern, peak, tolerance));
-        members.extend(scale.flatten().map(|scale| (segment, scale)));
-        scale.flatten().is_none()
+        if segment.columns().eq(leader.columns())
+            && let Some(scale) = segment.multiple_of(&pattern, peak, tolerance)
+        {
+            members.push((segment, scale));
+            return false;
+        }
+        true
     });
     if members.len() == 1 {
-        return left.push(leader.entries);
+        left.push(leader.entries);
+        return;
     }
 
     // The two stages multiply their amplifications, so they share the room for it. Mere copies need none.
@@ -162,8 +172,8 @@ fn share_pattern<'a>(
         let value = if is_copies { entry.value } else { unit };
         Entry { column: entry.column, value, cap: value.abs() * room / second_room }
     }));
-    multiples.extend(members.iter().map(|&(segment, scale)| {
+    for (segment, scale) in members {
         let value = if is_copies { scale.signum() } else { scale };
-        (segment.row, Entry { column, value, cap: value.abs() * second_room })
-    }));
+        multiples.push((segment.row, Entry { column, value, cap: value.abs() * second_room }));
+    }
 }

@@ -1,4 +1,8 @@
 //! Tries the rewrites on a block and on its parts, and keeps the cheapest recipe.
+//!
+//! A rewrite either cuts a block into pieces that add up to it, or splits it into stages that multiply to it. Each
+//! piece or stage is a block again, and is searched in the same way. Three things end the recursion: the [`Scope`]
+//! narrows, blocks that were seen before are looked up, and all work is paid for from one [`Budget`].
 
 use std::rc::Rc;
 
@@ -42,7 +46,7 @@ enum Scope {
 #[derive(Clone, Copy)]
 struct Context {
     /// See [`Block::cost`].
-    fresh: f64,
+    starting_share: f64,
     scope: Scope,
     depth: usize,
 }
@@ -80,12 +84,13 @@ impl Search {
 
     /// `starts_sums` is false if the rows are added to C.
     pub fn run(&mut self, block: Block, starts_sums: bool) -> Rc<Recipe> {
-        self.recipe(block, Context { fresh: f64::from(u8::from(starts_sums)), scope: Scope::Everything, depth: 0 })
+        let starting_share = if starts_sums { 1.0 } else { 0.0 };
+        self.recipe(block, Context { starting_share, scope: Scope::Everything, depth: 0 })
     }
 
     fn recipe(&mut self, block: Block, context: Context) -> Rc<Recipe> {
         let (rows, entries) = (block.height(), block.entries.len());
-        let mut best = Best { cost: block.cost(context.fresh), form: None };
+        let mut best = Best { cost: block.cost(context.starting_share), form: None };
         let is_open = context.scope != Scope::Nothing && context.depth < DEEPEST && entries >= FEWEST_ENTRIES;
         if !is_open || self.budget.spend(3 * entries + 100).is_none() {
             return Rc::new(Recipe { cost: best.cost, rows, form: Form::Plain(block) });
@@ -94,13 +99,13 @@ impl Search {
             let (cost, form) = self.pieces(pieces, context);
             return Rc::new(Recipe { cost, rows, form });
         }
-        let key = (block, context.scope, context.fresh.to_bits());
+        let key = (block, context.scope, context.starting_share.to_bits());
         if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
         self.try_rewrites(&key.0, Context { depth: context.depth + 1, ..context }, &mut best);
-        let recipe =
-            Rc::new(Recipe { cost: best.cost, rows, form: best.form.unwrap_or_else(|| Form::Plain(key.0.clone())) });
+        let form = best.form.unwrap_or_else(|| Form::Plain(key.0.clone()));
+        let recipe = Rc::new(Recipe { cost: best.cost, rows, form });
         self.known.insert(key, recipe.clone());
         recipe
     }
@@ -113,7 +118,9 @@ impl Search {
         if context.scope == Scope::Everything {
             let sides = [block, &block.transposed()];
             let repeats = self.cheapest_factoring(sides, context, &tolerance, |side, _| vec![vec![0; side.columns]]);
-            if let Some(split) = repeats.filter(|split| split.cost(context.fresh) < 0.95 * plain) {
+            if let Some(split) = repeats
+                && split.cost(context.starting_share) < 0.95 * plain
+            {
                 best.offer(self.stages(split, context, None, Structure { repeats: 1, ..Structure::default() }));
             }
             if density < 0.8 {
@@ -126,13 +133,11 @@ impl Search {
                 let factored = self.cheapest_factoring(sides, context, &tolerance, |side, budget| {
                     factor::groupings(side, &tolerance, budget)
                 });
-                if let Some(split) = factored.filter(|split| split.cost(context.fresh) < 0.85 * plain) {
-                    best.offer(self.stages(
-                        split,
-                        context,
-                        None,
-                        Structure { factorisations: 1, ..Structure::default() },
-                    ));
+                if let Some(split) = factored
+                    && split.cost(context.starting_share) < 0.85 * plain
+                {
+                    let found = Structure { factorisations: 1, ..Structure::default() };
+                    best.offer(self.stages(split, context, None, found));
                 }
             }
         }
@@ -181,8 +186,8 @@ impl Search {
     fn pieces_by_column(&mut self, pieces: Vec<Piece<Block>>, rows: usize, context: Context) -> (f64, Form) {
         let parts = pieces.iter().map(|piece| piece.columns.len()).sum::<usize>();
         // Sixteenths, so that equal pieces of different blocks are recognised.
-        let fresh = (16.0 * context.fresh * rows as f64 / parts as f64).round() / 16.0;
-        self.pieces(pieces.into_iter().map(Piece::transposed).collect(), Context { fresh, ..context })
+        let starting_share = (16.0 * context.starting_share * rows as f64 / parts as f64).round() / 16.0;
+        self.pieces(pieces.into_iter().map(Piece::transposed).collect(), Context { starting_share, ..context })
     }
 
     /// The best split by any grouping of the columns, or of the rows.
@@ -194,42 +199,41 @@ impl Search {
         tolerance: &Tolerance,
         groupings: impl Fn(&Block, &mut Budget) -> Vec<factor::Grouping>,
     ) -> Option<Split> {
-        let mut splits = Vec::new();
-        for (side, block) in sides.into_iter().enumerate() {
+        let (mut cheapest, mut least_cost) = (None, f64::INFINITY);
+        for (block, is_transposed) in sides.into_iter().zip([false, true]) {
             for grouping in groupings(block, &mut self.budget) {
-                let split = factor::split(block, &grouping, tolerance, &mut self.budget);
-                splits.extend(split.map(|split| if side == 0 { split } else { split.transposed() }));
+                let Some(split) = factor::split(block, &grouping, tolerance, &mut self.budget) else { continue };
+                let split = if is_transposed { split.transposed() } else { split };
+                let cost = split.cost(context.starting_share);
+                if cost < least_cost {
+                    (cheapest, least_cost) = (Some(split), cost);
+                }
             }
         }
-        splits
-            .into_iter()
-            .map(|split| (split.cost(context.fresh), split))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|best| best.1)
+        cheapest
     }
 
     #[inline(never)]
     fn try_symmetries(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
         let Some(group) = automorphism::symmetries(block, tolerance, &mut self.budget) else { return };
-        let (plain, inner) = (block.cost(context.fresh), Context { scope: Scope::Symmetries, ..context });
+        let (plain, inner) = (block.cost(context.starting_share), Context { scope: Scope::Symmetries, ..context });
         for symmetry in symmetry::most_promising(&group) {
             // Thirds are not exact.
             if symmetry.fold == 3 && tolerance.is_whole {
                 continue;
             }
-            let split =
-                self.budget.spend(6 * block.entries.len()).and_then(|()| symmetry::split(block, &symmetry, tolerance));
-            // A rotation pays mostly through the reflection that follows it.
-            let (twofold, limit) = if symmetry.fold == 2 { (1, 1.1) } else { (0, 1.25) };
-            let saves = |split: &Split| {
-                split.remainder.entries.len() < block.entries.len() && split.cost(context.fresh) < limit * plain
+            if self.budget.spend(6 * block.entries.len()).is_none() {
+                continue;
+            }
+            let Some(split) = symmetry::split(block, &symmetry, tolerance) else { continue };
+            let (found, limit) = if symmetry.fold == 2 {
+                (Structure { twofold_symmetries: 1, ..Structure::default() }, 1.1)
+            } else {
+                // A rotation pays mostly through the reflection that follows it.
+                (Structure { threefold_symmetries: 1, ..Structure::default() }, 1.25)
             };
-            if let Some(split) = split.filter(saves) {
-                let found = Structure {
-                    twofold_symmetries: twofold,
-                    threefold_symmetries: 1 - twofold,
-                    ..Structure::default()
-                };
+            if split.remainder.entries.len() < block.entries.len() && split.cost(context.starting_share) < limit * plain
+            {
                 best.offer(self.stages(split, inner, Some(symmetry.fold - 1), found));
             }
         }
@@ -253,7 +257,7 @@ impl Search {
         if context.scope != Scope::Symmetries
             && block.entries.len() <= 4096
             && let Some(split) = pairs::split(block, tolerance, &mut self.budget)
-            && split.cost(context.fresh) < 0.98 * block.cost(context.fresh)
+            && split.cost(context.starting_share) < 0.98 * block.cost(context.starting_share)
         {
             let found = Structure { shared_sums: split.stages[0].height() - columns, ..Structure::default() };
             best.offer(self.stages(split, Context { scope: Scope::Pairs, ..context }, Some(1), found));
@@ -261,9 +265,11 @@ impl Search {
     }
 
     fn pieces(&mut self, pieces: Vec<Piece<Block>>, context: Context) -> (f64, Form) {
-        let solve = |Piece { rows, columns, content }| Piece { rows, columns, content: self.recipe(content, context) };
-        let pieces: Vec<_> = pieces.into_iter().map(solve).collect();
-        (pieces.iter().map(|piece| piece.content.cost).sum(), Form::Pieces(pieces))
+        let mut solved = Vec::with_capacity(pieces.len());
+        for Piece { rows, columns, content } in pieces {
+            solved.push(Piece { rows, columns, content: self.recipe(content, context) });
+        }
+        (solved.iter().map(|piece| piece.content.cost).sum(), Form::Pieces(solved))
     }
 
     /// Searches the remainder and every stage, or only the stage `only`.
@@ -272,19 +278,18 @@ impl Search {
         // A row of the last stage that passes one value on is merged with that value's sum.
         let copies = split.stages[last].rows().filter(|row| matches!(row, [only] if only.value.abs() == 1.0)).count();
         let merged = if only.is_some_and(|core| core < last) {
-            copies as f64 * ADDITION_COST * (1.0 - context.fresh)
+            copies as f64 * ADDITION_COST * (1.0 - context.starting_share)
         } else {
             0.0
         };
-        let solve = |(index, stage)| {
+        let mut stages = Vec::with_capacity(split.stages.len());
+        for (index, stage) in split.stages.into_iter().enumerate() {
             let scope = if only.is_none_or(|only| only == index) { context.scope } else { Scope::Nothing };
-            self.recipe(stage, Context { fresh: if index == last { context.fresh } else { 1.0 }, scope, ..context })
-        };
-        let stages: Vec<_> = split.stages.into_iter().enumerate().map(solve).collect();
-        let remainder = self.recipe(split.remainder, Context { fresh: 0.0, ..context });
-        (
-            stages.iter().map(|stage| stage.cost).sum::<f64>() + remainder.cost - merged,
-            Form::Stages { stages, remainder, found },
-        )
+            let starting_share = if index == last { context.starting_share } else { 1.0 };
+            stages.push(self.recipe(stage, Context { starting_share, scope, ..context }));
+        }
+        let remainder = self.recipe(split.remainder, Context { starting_share: 0.0, ..context });
+        let cost = stages.iter().map(|stage| stage.cost).sum::<f64>() + remainder.cost - merged;
+        (cost, Form::Stages { stages, remainder, found })
     }
 }

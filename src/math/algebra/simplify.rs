@@ -1,4 +1,7 @@
 //! Removes operations from a circuit by moving factors and terms between neighbouring sums.
+//!
+//! The search prices each stage alone, so savings remain where stages meet. With t = 2x + 3y, u = z + t costs three
+//! operations, and u = z + 2x + 3y two. With t = 2x + 6y, u = z + 5t costs three, and t = x + 3y, u = z + 10t two.
 
 use smallvec::SmallVec;
 
@@ -13,17 +16,11 @@ pub(super) fn simplify(circuit: &mut Circuit<'_>) {
 fn users(circuit: &Circuit<'_>, order: &[usize]) -> Vec<SmallVec<[usize; 2]>> {
     let mut users = vec![SmallVec::new(); circuit.nodes.len()];
     for &node in order {
-        circuit.nodes[node]
-            .terms
-            .iter()
-            .filter_map(|term| circuit.plain.producer(term.source))
-            .for_each(|source| users[source].push(node));
+        for producer in circuit.producers(node) {
+            users[producer].push(node);
+        }
     }
     users
-}
-
-fn starts_from_c(circuit: &Circuit<'_>, node: usize) -> bool {
-    node < circuit.plain.outputs && circuit.plain.beta != 0.0
 }
 
 /// A temporary that one sum merely adds in becomes part of that sum.
@@ -33,15 +30,19 @@ fn merge_single_uses(circuit: &mut Circuit<'_>) {
     for node in order {
         let mut merged = SmallVec::new();
         for (position, term) in std::mem::take(&mut circuit.nodes[node].terms).into_iter().enumerate() {
-            let source =
-                circuit.plain.producer(term.source).filter(|&source| users[source].len() == 1 && term.is_unit());
             // Nothing is saved where the addition is free, or where the temporary's own first term is.
-            let is_free = position == 0 && !starts_from_c(circuit, node);
-            match source.map(|source| &circuit.nodes[source].terms).filter(|inner| !is_free && !inner[0].is_unit()) {
-                Some(inner) => merged.extend(
-                    inner.iter().map(|inner| Term { coefficient: inner.coefficient * term.coefficient, ..*inner }),
-                ),
-                None => merged.push(term),
+            let is_free = position == 0 && !circuit.starts_from_c(node);
+            if !is_free
+                && term.is_unit()
+                && let Some(source) = circuit.plain.producer(term.source)
+                && users[source].len() == 1
+                && !circuit.nodes[source].terms[0].is_unit()
+            {
+                for inner in &circuit.nodes[source].terms {
+                    merged.push(Term { coefficient: inner.coefficient * term.coefficient, ..*inner });
+                }
+            } else {
+                merged.push(term);
             }
         }
         circuit.nodes[node].terms = merged;
@@ -72,26 +73,31 @@ fn move_factors(circuit: &mut Circuit<'_>) {
             let terms = &circuit.nodes[user].terms;
             let adds_it = |term: &Term| term.source == value && term.is_unit();
             additions_lost += terms.iter().filter(|term| adds_it(term)).count() as isize;
-            can_move &= !adds_it(&terms[0]) || starts_from_c(circuit, user) || terms.get(1).is_some_and(Term::is_unit);
+            can_move &= !adds_it(&terms[0]) || circuit.starts_from_c(user) || terms.get(1).is_some_and(Term::is_unit);
         }
-        if !can_move
-            || additions_lost > 2
-            || additions_lost == 2 && !is_single && surplus <= 0
-            || additions_lost == 0 && !is_single
-        {
+        let pays = match additions_lost {
+            0 => is_single,
+            1 => true,
+            2 => is_single || surplus > 0,
+            _ => false,
+        };
+        if !can_move || !pays {
             continue;
         }
         surplus -= 2 * additions_lost - 1;
-        circuit.nodes[node].terms.iter_mut().for_each(|term| term.coefficient /= factor);
+        for term in &mut circuit.nodes[node].terms {
+            term.coefficient /= factor;
+        }
         let source = if is_single { circuit.nodes[node].terms[0].source } else { value };
         for &user in users[node].iter() {
-            let keeps_order = starts_from_c(circuit, user);
+            let keeps_order = circuit.starts_from_c(user);
             let terms = &mut circuit.nodes[user].terms;
             if !keeps_order && terms[0].source == value && terms[0].is_unit() {
                 terms.swap(0, 1);
             }
-            let uses = terms.iter_mut().filter(|term| term.source == value);
-            uses.for_each(|term| *term = Term { source, coefficient: term.coefficient * factor });
+            for term in terms.iter_mut().filter(|term| term.source == value) {
+                *term = Term { source, coefficient: term.coefficient * factor };
+            }
         }
     }
 }

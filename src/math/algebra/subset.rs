@@ -35,14 +35,19 @@ pub(super) fn cut(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -> 
         known.get(known.partition_point(|&known| known < found - slack)).is_some_and(|&known| known <= found + slack)
     };
 
-    let served = twins[1..].iter().take(MOST_TRIED).map(|twin| {
+    let mut smallest: Option<[Vec<u32>; 2]> = None;
+    for twin in twins[1..].iter().take(MOST_TRIED) {
         let mut moved = vec![0.0; block.columns];
         for (from, to) in first.iter().zip(by_size(twin.1)) {
             moved[from.column as usize] = weights[to.column as usize] * (from.value * to.value).signum();
         }
-        (0..block.height() as u32).partition(|&row| is_known(fingerprint(block.row(row as usize), &moved)))
-    });
-    let is_useful = |(rows, rest): &(Vec<u32>, Vec<u32>)| rows.len().min(rest.len()) >= (block.height() / 8).max(4);
-    let (rows, rest) = served.filter(is_useful).min_by_key(|(rows, _)| rows.len())?;
-    Some(cut::pieces(block, vec![rows, rest]))
+        // The symmetry serves a row if it takes it to a row of the block.
+        let (served, rest): (Vec<u32>, Vec<u32>) =
+            (0..block.height() as u32).partition(|&row| is_known(fingerprint(block.row(row as usize), &moved)));
+        let is_useful = served.len().min(rest.len()) >= (block.height() / 8).max(4);
+        if is_useful && smallest.as_ref().is_none_or(|[fewest, _]| served.len() < fewest.len()) {
+            smallest = Some([served, rest]);
+        }
+    }
+    Some(cut::pieces(block, smallest?.into()))
 }

@@ -39,18 +39,12 @@ pub(super) fn most_promising(group: &Group) -> Vec<Symmetry<'_>> {
     // With four or more symmetries of even order, reflections come first, and a rotation survives them.
     if !(group.elements.len() + 1).is_multiple_of(4) {
         let cubes_to = |map: &Permutation, sign| holds(&|v| map.apply(map.apply(map.apply(v))) == v ^ sign);
-        let rotation = group.elements.iter().find_map(|map| match (cubes_to(map, 0), cubes_to(map, 1)) {
-            (true, _) => Some(map.clone()),
-            (_, true) => Some(map.negated()),
-            _ => None,
-        });
-        chosen.extend(rotation.map(|map| {
-            let mirror = reflections
-                .iter()
-                .copied()
-                .find(|mirror| holds(&|v| map.apply(mirror.apply(map.apply(v))) == mirror.apply(v)));
-            Symmetry { fold: 3, map, mirror }
-        }));
+        if let Some(map) = group.elements.iter().find(|map| cubes_to(map, 0) || cubes_to(map, 1)) {
+            let map = if cubes_to(map, 0) { map.clone() } else { map.negated() };
+            let reverses = |mirror: &&Permutation| holds(&|v| map.apply(mirror.apply(map.apply(v))) == mirror.apply(v));
+            let mirror = reflections.iter().copied().find(reverses);
+            chosen.push(Symmetry { fold: 3, map, mirror });
+        }
     }
     chosen
 }
@@ -97,13 +91,16 @@ fn orbits(symmetry: &Symmetry<'_>, range: std::ops::Range<u32>) -> Option<Vec<Or
             }
             let len = if members[0] == members[1] { 1 } else { *fold };
             for &member in &members[..len] {
-                (!std::mem::replace(&mut is_seen[member as usize], true)).then_some(())?;
+                if is_seen[member as usize] {
+                    return None;
+                }
+                is_seen[member as usize] = true;
             }
             let signs = cycle.map(|member| if member & 1 == 0 { 1.0 } else { -1.0 });
             orbits.push(Orbit { members, signs, len, is_odd: len == 1 && cycle[0] != cycle[1], is_used: false });
         }
     }
-    is_seen.iter().all(|&is_seen| is_seen).then_some(orbits)
+    if is_seen.contains(&false) { None } else { Some(orbits) }
 }
 
 type Cell = [[Entry; 3]; 3];
@@ -136,7 +133,10 @@ fn transform<const R: usize, const C: usize>(
             magnitude += (weight * core[a][b].value).abs();
             paths += weight.abs();
         }
-        (tolerance.allows(&cell[i][j], value) && magnitude <= cell[i][j].cap * 1.0001).then_some(())?;
+        let fits = tolerance.allows(&cell[i][j], value) && magnitude <= cell[i][j].cap * 1.0001;
+        if !fits {
+            return None;
+        }
         slack = slack.min((cell[i][j].cap - magnitude).max(0.0) / paths);
     }
     for (a, b) in like_parts() {
@@ -149,10 +149,7 @@ fn transform<const R: usize, const C: usize>(
 fn to_basis(orbits: &[Orbit], size: usize, fold: usize) -> Vec<Block> {
     let mut stages = vec![Vec::new(); fold - 1];
     for orbit in orbits.iter().filter(|orbit| orbit.is_used) {
-        let mut add = |stage: usize, to: usize, from: usize, value: f64| {
-            let sign = if stage == 0 { orbit.signs[from] } else { 1.0 };
-            stages[stage].push((orbit.members[to], Entry::exact(orbit.members[from], sign * value)));
-        };
+        // As (stage, to, from, value).
         let entries: &[(usize, usize, usize, f64)] = match (fold, orbit.len) {
             (2, 1) => &[(0, 0, 0, 1.0)],
             (2, _) => &[(0, 0, 0, 1.0), (0, 0, 1, 1.0), (0, 1, 0, 1.0), (0, 1, 1, -1.0)],
@@ -170,7 +167,10 @@ fn to_basis(orbits: &[Orbit], size: usize, fold: usize) -> Vec<Block> {
                 (1, 2, 2, 1.0),
             ],
         };
-        entries.iter().for_each(|&(stage, to, from, value)| add(stage, to, from, value));
+        for &(stage, to, from, value) in entries {
+            let sign = if stage == 0 { orbit.signs[from] } else { 1.0 };
+            stages[stage].push((orbit.members[to], Entry::exact(orbit.members[from], sign * value)));
+        }
     }
     stages.iter().map(|entries| Block::from_entries((size, size), entries.iter().copied())).collect()
 }
@@ -180,12 +180,16 @@ pub(super) fn split(block: &Block, symmetry: &Symmetry<'_>, tolerance: &Toleranc
     let (rows, columns) = block.shape();
     let mut row_orbits = orbits(symmetry, 0..rows as u32)?;
     let mut column_orbits = orbits(symmetry, rows as u32..(rows + columns) as u32)?;
+    // Each column's orbit, and its place there.
     let mut places = vec![(0, 0); columns];
     for (index, orbit) in column_orbits.iter().enumerate() {
-        (0..orbit.len).for_each(|member| places[orbit.members[member] as usize] = (index, member));
+        for member in 0..orbit.len {
+            places[orbit.members[member] as usize] = (index, member);
+        }
     }
 
     let (mut core, mut remainder) = (Vec::with_capacity(block.entries.len() * 5 / 9 + 8), Vec::new());
+    // Where the current orbit of rows meets each orbit of columns: how many entries wait there, and those entries.
     let mut cells = vec![(0, [[Entry::exact(0, 0.0); 3]; 3]); column_orbits.len()];
     let mut met = Vec::new();
     for row in &mut row_orbits {
@@ -193,7 +197,9 @@ pub(super) fn split(block: &Block, symmetry: &Symmetry<'_>, tolerance: &Toleranc
             || (0..row.len).flat_map(|i| block.row(row.members[i] as usize).iter().map(move |entry| (i, entry)));
         for (i, entry) in entries() {
             let (orbit, j) = places[entry.column as usize];
-            met.extend((cells[orbit].0 == 0).then_some(orbit));
+            if cells[orbit].0 == 0 {
+                met.push(orbit);
+            }
             cells[orbit].0 += 1;
             cells[orbit].1[i][j] =
                 Entry { value: entry.value * row.signs[i] * column_orbits[orbit].signs[j], ..*entry };
@@ -222,7 +228,9 @@ pub(super) fn split(block: &Block, symmetry: &Symmetry<'_>, tolerance: &Toleranc
             let is_left = |(_, entry): &(usize, &Entry)| cells[places[entry.column as usize].0].0 > 0;
             remainder.extend(entries().filter(is_left).map(|(i, &entry)| (row.members[i], entry)));
         }
-        met.drain(..).for_each(|orbit| cells[orbit].0 = 0);
+        for orbit in met.drain(..) {
+            cells[orbit].0 = 0;
+        }
         row.is_used = core.len() > before;
     }
 
