@@ -159,7 +159,7 @@ impl Verifier<'_> {
             let Value::Pointer { region, bytes, .. } = self.evaluate(src) else { return None };
             let is_aligned =
                 bytes.constant % i64::from(size) == 0 && bytes.divided(size.into())?[1] == Linear::default();
-            let ends = [bytes.constant, self.contract.knowledge.most(&bytes) + i64::from(size) - 1];
+            let ends = [bytes.constant, self.contract.knowledge.most(&bytes).saturating_add(i64::from(size) - 1)];
             let covers = |range: &Range<usize>| is_aligned && ends.iter().all(|&end| range.contains(&(end as usize)));
             self.contract.regions[region].fields.iter().find(|field| covers(&field.0)).map(|field| field.1.clone())
         };

@@ -1,5 +1,8 @@
 //! The compact copy of a program that looped and dense kernels walk: blocks of passes of equally shaped tiles.
 //!
+//! Each sum is cut into segments, one for each block of `kc` sources. Segments of equal length are put side by side as
+//! the rows of a tile, and neighbouring tiles of one shape make a pass: one call of a micro-kernel.
+//!
 //! A tile's indices are its number of steps, its destination rows, and for each step one source row (if the rows
 //! share them) or one for each row. Its values are one coefficient for each step and row. Rows may be taken in any
 //! order, and a sum may be stored and taken up again, but its terms always come in the program's order.
@@ -58,15 +61,16 @@ pub(crate) struct Table {
 
 /// Consecutive terms of one sum that fall in one block of `kc` sources.
 #[derive(Clone, Copy)]
-struct Run {
+struct Segment {
     source_block: u32,
     sum: u32,
     first: u32,
     len: u32,
+    /// A hash of its sources, which sorts equal ones together for dense tiles.
     pattern: u64,
 }
 
-struct Builder<'p> {
+struct TableWriter<'p> {
     program: &'p Program,
     plan: &'p Plan,
     /// For each sum that is a temporary, its row in the buffer.
@@ -88,25 +92,25 @@ impl Table {
         values.push(program.beta, None);
         let (shapes, passes, blocks) = Default::default();
         let table = Self { indices: Vec::new(), values, shapes, passes, blocks, buffer_rows: 0, copied_rows: 0 };
-        let mut builder = Builder { program, plan, buffer_row: Vec::new(), first_open_pass: 0, table };
-        builder.table.indices = try_with_capacity(WHAT, terms + 2 * sums.len())?;
+        let mut writer = TableWriter { program, plan, buffer_row: Vec::new(), first_open_pass: 0, table };
+        writer.table.indices = try_with_capacity(WHAT, terms + 2 * sums.len())?;
 
         let mc = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
         if program.temporaries() == 0 {
-            sums.clone()
-                .step_by(mc)
-                .try_for_each(|first| builder.add_block(first..sums.end.min(first.saturating_add(mc))))?;
+            for first in sums.clone().step_by(mc) {
+                writer.add_block(first..sums.end.min(first.saturating_add(mc)))?;
+            }
         } else {
-            for stage in builder.stages()? {
-                stage.chunks(mc).try_for_each(|block| builder.add_block(block.iter().copied()))?;
+            for stage in writer.stages()? {
+                for block in stage.chunks(mc) {
+                    writer.add_block(block.iter().copied())?;
+                }
             }
         }
-        let mut table = builder.table;
+        let mut table = writer.table;
         table.indices.shrink_to_fit();
-        match table.passes.iter().all(|pass| table.check(pass, program).is_some()) {
-            true => Ok(table),
-            false => Err(Error::InvalidPlan("its table could not be proved safe".into())),
-        }
+        table.check(program)?;
+        Ok(table)
     }
 
     /// The rows that tiles of a shape may read from, and write to.
@@ -117,26 +121,37 @@ impl Table {
         ]
     }
 
-    /// Whether a pass is what the verifier takes it to be when it proves the micro-kernels safe.
-    fn check(&self, pass: &Pass, program: &Program) -> Option<()> {
+    /// Refuses a table that is not what the verifier takes it to be when it proves the micro-kernels safe.
+    pub(super) fn check(&self, program: &Program) -> Result<()> {
+        if self.passes.iter().all(|pass| self.is_sound(pass, program)) {
+            Ok(())
+        } else {
+            Err(Error::InvalidPlan("its table could not be proved safe".into()))
+        }
+    }
+
+    fn is_sound(&self, pass: &Pass, program: &Program) -> bool {
+        // Without an early exit, this is vectorised.
+        let are_below = |rows: &[u32], limit| rows.iter().fold(true, |all, &row| all & ((row as usize) < limit));
         let shape = self.shapes[pass.shape];
         let [source_rows, destination_rows] = self.rows_for(shape, program);
         let (mut indices, mut values_end) = (&self.indices[pass.first_index..], pass.first_value);
         for _ in 0..pass.tiles {
-            let steps = *indices.split_off_first()? as usize;
-            let mut are_below = |count: usize, rows| {
-                Some(indices.split_off(..count)?.iter().fold(true, |all, &row| all & ((row as usize) < rows)))
-            };
-            let is_inside = are_below(shape.rows.into(), destination_rows)?
-                && are_below(steps * shape.sources_in_step(), source_rows)?;
-            (is_inside && shape.is_empty == (steps == 0)).then_some(())?;
+            let Some(&steps) = indices.split_off_first() else { return false };
+            let steps = steps as usize;
+            let Some(destinations) = indices.split_off(..usize::from(shape.rows)) else { return false };
+            let Some(sources) = indices.split_off(..steps * shape.sources_in_step()) else { return false };
+            let is_inside = are_below(destinations, destination_rows) && are_below(sources, source_rows);
+            if !is_inside || shape.is_empty != (steps == 0) {
+                return false;
+            }
             values_end += steps * usize::from(shape.rows);
         }
-        (pass.tiles > 0 && values_end <= self.values.len()).then_some(())
+        pass.tiles > 0 && values_end <= self.values.len()
     }
 }
 
-impl Builder<'_> {
+impl TableWriter<'_> {
     /// Groups the sums so that each group needs only earlier ones, with the rows of C last.
     fn stages(&mut self) -> Result<Vec<Vec<usize>>> {
         let program = self.program;
@@ -170,100 +185,125 @@ impl Builder<'_> {
         self.table.copied_rows == 0 && sum.sources.first().is_none_or(|&source| self.program.producer(source).is_none())
     }
 
-    fn sources(&self, run: &Run) -> &[Value] {
-        &self.program.sum(run.sum as usize).sources[run.first as usize..][..run.len as usize]
+    fn sources(&self, segment: &Segment) -> &[Value] {
+        &self.program.sum(segment.sum as usize).sources[segment.first as usize..][..segment.len as usize]
     }
 
-    fn runs(&self, sums: impl Iterator<Item = usize>) -> Result<Vec<Run>> {
+    fn segments(&self, sums: impl Iterator<Item = usize>) -> Result<Vec<Segment>> {
         let kc = if self.plan.kc == 0 { u32::MAX } else { self.plan.kc.min(u32::MAX as usize) as u32 };
-        let mut runs = Vec::new();
+        let mut segments = Vec::new();
         for index in sums {
             let sum = self.program.sum(index);
-            let mut run = Run { source_block: 0, sum: index as u32, first: 0, len: 0, pattern: 0 };
+            let mut segment = Segment { source_block: 0, sum: index as u32, first: 0, len: 0, pattern: 0 };
             let mut block_end = kc;
-            try_reserve(WHAT, &mut runs, 1 + sum.sources.len().min(self.program.values() / kc as usize + 1))?;
+            try_reserve(WHAT, &mut segments, 1 + sum.sources.len().min(self.program.values() / kc as usize + 1))?;
             for &source in sum.sources {
-                // A source from an earlier block stays in the current run, which keeps the order of the sum.
+                // A source from an earlier block stays in the current segment, which keeps the order of the sum.
                 if source >= block_end {
-                    runs.extend((run.len > 0).then_some(run));
-                    run = Run { source_block: source / kc, first: run.first + run.len, len: 0, pattern: 0, ..run };
-                    block_end = (run.source_block + 1).saturating_mul(kc);
+                    if segment.len > 0 {
+                        segments.push(segment);
+                    }
+                    segment = Segment {
+                        source_block: source / kc,
+                        first: segment.first + segment.len,
+                        len: 0,
+                        pattern: 0,
+                        ..segment
+                    };
+                    block_end = (segment.source_block + 1).saturating_mul(kc);
                 }
-                run.len += 1;
+                segment.len += 1;
                 if self.plan.kernel == Kernel::Dense {
-                    run.pattern = (run.pattern.rotate_left(23) ^ u64::from(source)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+                    segment.pattern =
+                        (segment.pattern.rotate_left(23) ^ u64::from(source)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
                 }
             }
-            runs.extend((!self.program.is_idle(&sum)).then_some(run));
+            if !self.program.is_idle(&sum) {
+                segments.push(segment);
+            }
         }
-        Ok(runs)
+        Ok(segments)
     }
 
     fn add_block(&mut self, sums: impl Iterator<Item = usize>) -> Result<()> {
         let first_pass = self.table.passes.len();
-        let mut runs = self.runs(sums)?;
+        let mut segments = self.segments(sums)?;
         try_reserve(WHAT, &mut self.table.blocks, 1)?;
-        try_reserve(WHAT, &mut self.table.passes, runs.len())?;
-        try_reserve(WHAT, &mut self.table.indices, runs.iter().map(|run| run.len as usize + 2).sum())?;
-        ensure_room(WHAT, 160 * runs.len())?;
+        try_reserve(WHAT, &mut self.table.passes, segments.len())?;
+        try_reserve(WHAT, &mut self.table.indices, segments.iter().map(|segment| segment.len as usize + 2).sum())?;
+        ensure_room(WHAT, 160 * segments.len())?;
         // Equal lengths side by side make tiles, and loops whose ends are predictable.
-        runs.sort_by_key(|run| (run.source_block, run.first > 0, run.len, run.pattern));
-        for runs in runs.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
+        segments.sort_by_key(|segment| (segment.source_block, segment.first > 0, segment.len, segment.pattern));
+        for segments in segments.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
             self.first_open_pass = self.table.passes.len();
-            let mut unshared = Vec::new();
             if self.plan.kernel == Kernel::Dense {
-                let alike: Vec<_> = runs.chunk_by(|a, b| a.len > 0 && self.sources(a) == self.sources(b)).collect();
-                let mut tiles: Vec<_> = alike.iter().flat_map(|runs| even_chunks(runs, self.plan.mr)).collect();
-                tiles.sort_by_key(|tile| tile.len());
-                for tile in tiles {
-                    if tile.len() > 1 { self.add_tile(tile, true) } else { unshared.push(tile[0]) }
-                }
+                let unshared = self.add_shared(segments);
+                // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
+                self.add_unshared(&unshared, (8 / self.plan.nr).clamp(1, self.plan.mr));
+            } else {
+                self.add_unshared(segments, self.plan.mr);
             }
-            self.add_unshared(if self.plan.kernel == Kernel::Dense { &unshared } else { runs });
         }
         self.table.blocks.push(first_pass..self.table.passes.len());
         Ok(())
     }
 
-    fn add_unshared(&mut self, runs: &[Run]) {
-        // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
-        let rows =
-            if self.plan.kernel == Kernel::Dense { (8 / self.plan.nr).clamp(1, self.plan.mr) } else { self.plan.mr };
-        let equally_long = || runs.chunk_by(|a, b| a.len == b.len).map(|runs| runs.chunks_exact(rows));
-        equally_long().flatten().for_each(|tile| self.add_tile(tile, false));
-        equally_long().flat_map(|tiles| tiles.remainder().chunks(1)).for_each(|tile| self.add_tile(tile, false));
+    /// Adds tiles of segments with the same sources, and returns those that share theirs with none.
+    fn add_shared(&mut self, segments: &[Segment]) -> Vec<Segment> {
+        let mut tiles = Vec::new();
+        for alike in segments.chunk_by(|a, b| a.len > 0 && self.sources(a) == self.sources(b)) {
+            tiles.extend(even_chunks(alike, self.plan.mr));
+        }
+        tiles.sort_by_key(|tile| tile.len());
+        let mut unshared = Vec::new();
+        for tile in tiles {
+            if tile.len() > 1 { self.add_tile(tile, true) } else { unshared.push(tile[0]) }
+        }
+        unshared
     }
 
-    fn add_tile(&mut self, runs: &[Run], shares_sources: bool) {
-        let reads_b = self.reads_b(&self.program.sum(runs[0].sum as usize));
+    /// Adds all the tiles of `rows` equally long segments, and then the rest singly, so that two passes hold them.
+    fn add_unshared(&mut self, segments: &[Segment], rows: usize) {
+        for equally_long in segments.chunk_by(|a, b| a.len == b.len) {
+            for tile in equally_long.chunks_exact(rows) {
+                self.add_tile(tile, false);
+            }
+        }
+        for equally_long in segments.chunk_by(|a, b| a.len == b.len) {
+            for single in equally_long.chunks_exact(rows).remainder().chunks(1) {
+                self.add_tile(single, false);
+            }
+        }
+    }
+
+    fn add_tile(&mut self, segments: &[Segment], shares_sources: bool) {
+        let reads_b = self.reads_b(&self.program.sum(segments[0].sum as usize));
         let Self { program, buffer_row, table, .. } = self;
-        let sums: smallvec::SmallVec<[_; 8]> = runs.iter().map(|run| program.sum(run.sum as usize)).collect();
-        let start = if runs[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
-        let (rows, steps) = (runs.len() as u8, runs[0].len);
+        let sums: smallvec::SmallVec<[_; 8]> =
+            segments.iter().map(|segment| program.sum(segment.sum as usize)).collect();
+        let start = if segments[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
+        let (rows, steps) = (segments.len() as u8, segments[0].len);
         let shape =
             Shape { rows, shares_sources, is_empty: steps == 0, start, reads_b, writes_c: sums[0].row.is_some() };
         match table.passes[self.first_open_pass..].last_mut() {
             Some(pass) if table.shapes[pass.shape] == shape => pass.tiles += 1,
             _ => {
-                let known = table.shapes.iter().position(|known| *known == shape);
-                table.shapes.extend(known.is_none().then_some(shape));
+                let index = table.shapes.iter().position(|known| *known == shape).unwrap_or(table.shapes.len());
+                if index == table.shapes.len() {
+                    table.shapes.push(shape);
+                }
                 let (first_index, first_value) = (table.indices.len(), table.values.len());
-                table.passes.push(Pass {
-                    shape: known.unwrap_or(table.shapes.len() - 1),
-                    tiles: 1,
-                    first_index,
-                    first_value,
-                });
+                table.passes.push(Pass { shape: index, tiles: 1, first_index, first_value });
             }
         }
 
         table.indices.push(steps);
-        table
-            .indices
-            .extend(runs.iter().zip(&sums).map(|(run, sum)| sum.row.unwrap_or_else(|| buffer_row[run.sum as usize])));
+        for (segment, sum) in segments.iter().zip(&sums) {
+            table.indices.push(sum.row.unwrap_or_else(|| buffer_row[segment.sum as usize]));
+        }
         for step in 0..steps {
-            for (row, (run, sum)) in runs.iter().zip(&sums).enumerate() {
-                let term = (run.first + step) as usize;
+            for (row, (segment, sum)) in segments.iter().zip(&sums).enumerate() {
+                let term = (segment.first + step) as usize;
                 if row == 0 || !shares_sources {
                     let source = sum.sources[term];
                     table.indices.push(program.producer(source).map_or(source, |producer| buffer_row[producer]));
@@ -275,7 +315,7 @@ impl Builder<'_> {
 }
 
 /// As few chunks of at most `most` items as possible, with lengths that differ by at most one.
-pub(crate) fn even_chunks<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
+fn even_chunks<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
     let count = items.len().div_ceil(most);
     (0..count).map(move |chunk| &items[chunk * items.len() / count..(chunk + 1) * items.len() / count])
 }

@@ -1,4 +1,8 @@
 //! Micro-kernels that walk a [table](super::layout) of tiles.
+//!
+//! One is two loops: over the tiles of a pass, and over the steps of a tile. A step reads a row number from the table,
+//! and adds that row's strip, times a coefficient, to the sums in registers. The proof of bounds takes the row numbers on
+//! trust, so the table is checked against the same contract when it is made.
 
 use std::mem::offset_of;
 
@@ -76,7 +80,7 @@ pub(super) fn all<'a>(
 }
 
 /// What [`Table::new`] has checked of the table, and what the caller promises of the strip.
-fn contract(
+pub(super) fn contract(
     shape: Shape,
     strip: &Strip,
     [source_rows, destination_rows]: [usize; 2],
@@ -116,7 +120,7 @@ fn contract(
     contract
 }
 
-fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool, prefetches: bool) {
+pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool, prefetches: bool) {
     let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
     argument(INDICES, offset_of!(Args, indices));
     argument(TILES, offset_of!(Args, tiles));
@@ -152,8 +156,10 @@ fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool, pr
         let next_step = out.here();
         if shape.shares_sources {
             let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));
-            for line in (0..rows * element).step_by(LINE).filter(|_| prefetches) {
-                out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
+            if prefetches {
+                for line in (0..rows * element).step_by(LINE) {
+                    out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
+                }
             }
             tile.update_all(out, VALUES.at(0), element, b);
         } else {

@@ -7,6 +7,8 @@ mod body;
 mod layout;
 mod micro_kernel;
 mod plans;
+#[cfg(test)]
+mod tests;
 
 use bumpalo::Bump;
 

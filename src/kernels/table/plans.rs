@@ -92,10 +92,10 @@ fn vary_blocks(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
 }
 
 fn vary_vectors(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
-    let (Some(mut plan), Some(machine), ..=4) = (space.with_half_vectors(plan), space.machine(), space.vectors())
-    else {
+    if space.vectors() > 4 {
         return Vec::new();
-    };
+    }
+    let (Some(mut plan), Some(machine)) = (space.with_half_vectors(plan), space.machine()) else { return Vec::new() };
     if plan.nr >= space.vectors() {
         // One walk through the table still covers the whole row.
         plan.nr = 2 * plan.nr + 1;
