@@ -1,4 +1,8 @@
-//! The GEMM generator: a tile of C held in registers, and the updates that every looped kernel is made of.
+//! A tile of C held in registers, and the updates that GEMMs and table kernels are made of.
+//!
+//! A tile is some rows of one strip. It begins from zero or from C, takes one step for each term, and is stored. A step
+//! multiplies one entry of A for each row by a row of B, so a tile of r rows and v vectors does r·v multiply-adds for
+//! only r + v loads.
 
 use std::ops::Range;
 
@@ -23,7 +27,7 @@ impl Tile<'_> {
     }
 
     fn widest(&self) -> Span {
-        Span { bytes: self.strip.iter().map(|part| part.span.bytes).max().unwrap_or(16), masked: false }
+        Span { bytes: self.strip.iter().map(|vector| vector.span.bytes).max().unwrap_or(16), masked: false }
     }
 
     fn accumulate(out: &mut Emitter<'_>, span: Span, dst: Vreg, a: Vreg, b: Operand) {
@@ -42,11 +46,11 @@ impl Tile<'_> {
             out.push(Inst::Broadcast { span: self.widest(), dst: self.spare(0), src: beta });
         }
         for row in 0..self.rows {
-            let stored = (start != Start::Zero).then(|| c(out, row));
-            for (vector, part) in self.strip.iter().enumerate() {
-                let (span, dst) = (part.span, self.sum(row, vector));
+            let stored = if start == Start::Zero { None } else { Some(c(out, row)) };
+            for (index, vector) in self.strip.iter().enumerate() {
+                let (span, dst) = (vector.span, self.sum(row, index));
                 match stored {
-                    Some(at) => part.load(out, dst, at),
+                    Some(at) => vector.load(out, dst, at),
                     None => out.push(Inst::Zero { dst }),
                 }
                 if start == Start::Scaled {
@@ -68,8 +72,8 @@ impl Tile<'_> {
         if self.spare(width).0 >= out.machine.registers {
             return self.update_by_vector(out, rows, a, a_step, b);
         }
-        for (vector, part) in self.strip.iter().enumerate() {
-            part.load(out, self.spare(vector), b);
+        for (index, vector) in self.strip.iter().enumerate() {
+            vector.load(out, self.spare(index), b);
         }
         let lanes = usize::from(out.machine.vector_bytes) / out.precision.bytes();
         let by_lane = out.machine.lane_operands && a_step as usize == out.precision.bytes();
@@ -92,8 +96,8 @@ impl Tile<'_> {
                 out.push(Inst::Broadcast { span: self.widest(), dst: factor, src: entry });
                 Operand::Reg(factor)
             };
-            for (vector, part) in self.strip.iter().enumerate() {
-                Self::accumulate(out, part.span, self.sum(row, vector), self.spare(vector), operand);
+            for (index, vector) in self.strip.iter().enumerate() {
+                Self::accumulate(out, vector.span, self.sum(row, index), self.spare(index), operand);
             }
         }
     }
@@ -105,10 +109,10 @@ impl Tile<'_> {
             out.push(Inst::Broadcast { span: self.widest(), dst: self.spare(row), src });
         }
         let loaded = self.spare(self.rows);
-        for (vector, part) in self.strip.iter().enumerate() {
-            part.load(out, loaded, b);
+        for (index, vector) in self.strip.iter().enumerate() {
+            vector.load(out, loaded, b);
             for row in rows.clone() {
-                Self::accumulate(out, part.span, self.sum(row, vector), self.spare(row), Operand::Reg(loaded));
+                Self::accumulate(out, vector.span, self.sum(row, index), self.spare(row), Operand::Reg(loaded));
             }
         }
     }
@@ -117,9 +121,9 @@ impl Tile<'_> {
     pub fn update_row(&self, out: &mut Emitter<'_>, row: usize, a: Address, b: Address) {
         let (factor, loaded) = (self.spare(0), self.spare(1));
         out.push(Inst::Broadcast { span: self.widest(), dst: factor, src: a });
-        for (vector, part) in self.strip.iter().enumerate() {
-            let operand = part.operand(out, loaded, b);
-            Self::accumulate(out, part.span, self.sum(row, vector), factor, operand);
+        for (index, vector) in self.strip.iter().enumerate() {
+            let operand = vector.operand(out, loaded, b);
+            Self::accumulate(out, vector.span, self.sum(row, index), factor, operand);
         }
     }
 
@@ -127,8 +131,8 @@ impl Tile<'_> {
     pub fn end(&self, out: &mut Emitter<'_>, streaming: bool, mut c: impl FnMut(&mut Emitter<'_>, usize) -> Address) {
         for row in 0..self.rows {
             let at = c(out, row);
-            for (vector, part) in self.strip.iter().enumerate() {
-                part.store(out, at, self.sum(row, vector), streaming);
+            for (index, vector) in self.strip.iter().enumerate() {
+                vector.store(out, at, self.sum(row, index), streaming);
             }
         }
     }
@@ -144,21 +148,28 @@ impl Tile<'_> {
         c_step: i32,
     ) {
         let [loaded, alphas, betas] = [0, 1, 2].map(|index| self.spare(index));
-        for (dst, src) in [(alphas, alpha), (betas, (old == Start::Scaled).then_some(beta))] {
-            src.into_iter().for_each(|src| out.push(Inst::Broadcast { span: self.widest(), dst, src }));
+        if let Some(alpha) = alpha {
+            out.push(Inst::Broadcast { span: self.widest(), dst: alphas, src: alpha });
+        }
+        if old == Start::Scaled {
+            out.push(Inst::Broadcast { span: self.widest(), dst: betas, src: beta });
         }
         // Vectors may overlap, and a load waits long for a masked store that reaches over it. So all loads come first.
         for row in 0..self.rows {
             let at = c.shifted(row as i32 * c_step);
-            for (vector, part) in self.strip.iter().enumerate() {
-                let (span, dst) = (part.span, self.sum(row, vector));
+            for (index, vector) in self.strip.iter().enumerate() {
+                let (span, dst) = (vector.span, self.sum(row, index));
                 if alpha.is_some() {
                     out.push(Inst::Binary { op: BinaryOp::Mul, span, dst, a: dst, b: Operand::Reg(alphas) });
                 }
-                match (old != Start::Zero).then(|| part.operand(out, loaded, at)) {
-                    Some(b) if old == Start::Scaled => Self::accumulate(out, span, dst, betas, b),
-                    Some(b) => out.push(Inst::Binary { op: BinaryOp::Add, span, dst, a: dst, b }),
-                    None => {}
+                if old == Start::Zero {
+                    continue;
+                }
+                let stored = vector.operand(out, loaded, at);
+                if old == Start::Scaled {
+                    Self::accumulate(out, span, dst, betas, stored);
+                } else {
+                    out.push(Inst::Binary { op: BinaryOp::Add, span, dst, a: dst, b: stored });
                 }
             }
         }

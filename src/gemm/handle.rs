@@ -7,8 +7,7 @@ use std::sync::Arc;
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
 use crate::base::target::Target;
-use crate::kernels::gemm::Kernel;
-use crate::kernels::gemm::{Batch, Descriptor};
+use crate::kernels::gemm::{Batch, CompiledGemm, Descriptor};
 use crate::matrix::storage::check_length;
 use crate::registry;
 
@@ -18,7 +17,7 @@ use crate::registry;
 #[derive(Clone)]
 pub struct Gemm<T> {
     /// Compiled for `T`.
-    kernel: Arc<Kernel>,
+    kernel: Arc<CompiledGemm>,
     element: PhantomData<T>,
 }
 

@@ -12,7 +12,7 @@ use super::counters::{self, Hits};
 use super::{Counts, Kind, SizeClass, obey_verbose};
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
-use crate::kernels::gemm::Kernel;
+use crate::kernels::gemm::CompiledGemm;
 use crate::kernels::gemm::{Descriptor, Problem};
 use crate::system::float_mode::with_default_float_mode;
 use crate::system::fork::{Lazy, Lock};
@@ -24,7 +24,7 @@ pub const MAX_KERNELS: usize = 16_384;
 const MAX_THREAD_KERNELS: usize = 128;
 
 /// Locked while its kernel compiles, so that only those who want the same kernel wait.
-type Slot = Arc<Lock<Option<Kernel>>>;
+type Slot = Arc<Lock<Option<CompiledGemm>>>;
 
 #[derive(Default)]
 struct Shared {
@@ -40,7 +40,7 @@ static GENERATION: AtomicUsize = AtomicUsize::new(0);
 struct Local {
     generation: usize,
     /// By precision: each kernel, with the row of the statistics that it counts in.
-    kernels: [FxHashMap<Descriptor, (Arc<Kernel>, usize)>; 2],
+    kernels: [FxHashMap<Descriptor, (Arc<CompiledGemm>, usize)>; 2],
     hits: Hits,
 }
 
@@ -51,7 +51,7 @@ thread_local! {
 /// The kernel for `descriptor` and `T`.
 #[inline]
 #[track_caller]
-pub(crate) fn dispatch<T: Scalar>(descriptor: &Descriptor) -> Result<Arc<Kernel>> {
+pub(crate) fn dispatch<T: Scalar>(descriptor: &Descriptor) -> Result<Arc<CompiledGemm>> {
     let name = fmt::from_fn(|f| match descriptor.resolve::<T>() {
         Ok(problem) => write!(f, "{problem}"),
         Err(_) => write!(f, "gemm {} {descriptor:?}", T::PRECISION),
@@ -70,7 +70,7 @@ pub(crate) fn dispatch<T: Scalar>(descriptor: &Descriptor) -> Result<Arc<Kernel>
 }
 
 #[cold]
-fn miss(descriptor: &Descriptor, problem: Problem) -> Result<Arc<Kernel>> {
+fn miss(descriptor: &Descriptor, problem: Problem) -> Result<Arc<CompiledGemm>> {
     obey_verbose()?;
     let generation = GENERATION.load(Ordering::Acquire);
     let row = counters::row(Kind::Gemm, problem.precision, SizeClass::of(descriptor.sizes()));
@@ -90,14 +90,14 @@ fn miss(descriptor: &Descriptor, problem: Problem) -> Result<Arc<Kernel>> {
     Ok(kernel)
 }
 
-fn find_or_compile(problem: Problem, row: usize) -> Result<Kernel> {
+fn find_or_compile(problem: Problem, row: usize) -> Result<CompiledGemm> {
     let slot = SHARED.lock().slot(problem);
     let mut slot = slot.lock();
     if let Some(kernel) = &*slot {
         counters::add(row, Counts::hits(1));
         return Ok(kernel.clone());
     }
-    let kernel = slot.insert(with_default_float_mode(|| Kernel::compile(problem))?);
+    let kernel = slot.insert(with_default_float_mode(|| CompiledGemm::compile(problem))?);
     counters::add(row, Counts::compilation(kernel.code_bytes()));
     Ok(kernel.clone())
 }

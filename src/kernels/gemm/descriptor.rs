@@ -157,10 +157,8 @@ impl Descriptor {
         let [m, n, k] = self.sizes;
         let storage = |index: usize, what, (rows, columns)| {
             let is_transposed = self.transposes.get(index) == Some(&Transpose::Yes);
-            let (order, packed) = match (self.order == Order::RowMajor) != is_transposed {
-                true => (Order::RowMajor, columns),
-                false => (Order::ColumnMajor, rows),
-            };
+            let is_row_major = (self.order == Order::RowMajor) != is_transposed;
+            let (order, packed) = if is_row_major { (Order::RowMajor, columns) } else { (Order::ColumnMajor, rows) };
             Storage::new::<T>(what, (rows, columns), order, self.leading.map_or(packed, |leading| leading[index]))
         };
         let matrices = [storage(0, "A", (m, k))?, storage(1, "B", (k, n))?, storage(2, "C", (m, n))?];

@@ -4,13 +4,13 @@
 //! proof with those.
 
 mod batch;
+mod compiled;
 mod descriptor;
-mod kernel;
 mod nest;
 mod staged;
 mod tiling;
 
 pub use batch::Batch;
+pub(crate) use compiled::CompiledGemm;
 pub(crate) use descriptor::Problem;
 pub use descriptor::{Descriptor, Transpose};
-pub(crate) use kernel::Kernel;

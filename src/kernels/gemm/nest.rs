@@ -1,11 +1,14 @@
 //! A whole small product as one function: loops over tiles, over products and over k, with every size fixed.
+//!
+//! From the outside in: strips of C, the tiles down a strip, the products of a sum, and the steps of k. A tile stays in
+//! registers through the inner two. A loop of one turn is not written, and moves between tiles fold into offsets.
 
 use std::mem::offset_of;
 use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::tiling::{Band, LEADING_STEPS, Model, leading_rows};
+use super::tiling::{EqualStrips, LEADING_STEPS, Model, leading_rows};
 use crate::base::error::Result;
 use crate::base::scalar::Precision;
 use crate::compile::core::Core;
@@ -91,21 +94,28 @@ impl Nest {
         let arguments = if self.is_swapped { [1, 0, 2] } else { [0, 1, 2] };
         let machine = core.machine;
         let mut out = Emitter::new(arena, machine, self.precision, 1024);
-        let steps = if self.prefetch == Prefetch::NextPanel { 3 } else { 2 * usize::from(products == Products::Many) };
-        for (dst, argument) in STEPS.into_iter().zip(arguments).take(steps) {
+        // How many of A, B and C need their step to the next product.
+        let stepped = match (self.prefetch, products) {
+            (Prefetch::NextPanel, _) => 3,
+            (_, Products::Many) => 2,
+            (_, Products::One) => 0,
+        };
+        for (dst, argument) in STEPS.into_iter().zip(arguments).take(stepped) {
             let offset = offset_of!(Args, steps) + usize::from(argument) * size_of::<usize>();
             out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
         }
         let steps = if products == Products::One { self.k } else { self.k.max(MANY_STEPS) };
-        let bands = Model::new(core, self.precision, steps, self.k, self.down[B])
-            .bands(self.m, self.n * self.precision.bytes());
-        if bands.iter().flat_map(|band| &band.vectors).any(|vector| vector.span.masked) {
+        let strips = Model::new(core, self.precision, steps, self.k, self.down[B])
+            .strips(self.m, self.n * self.precision.bytes());
+        if strips.iter().flat_map(|equal| &equal.vectors).any(|vector| vector.span.masked) {
             let lanes = usize::from(machine.vector_bytes) / self.precision.bytes();
             out.push(Inst::Set { dst: DEPTH, value: (self.n % lanes) as i64 });
             out.push(Inst::SetMask { lanes: DEPTH });
         }
         let mut writer = Writer { nest: self, core, products, out, at: arguments.map(|argument| Gpr(argument).at(0)) };
-        bands.iter().for_each(|band| writer.band(band));
+        for equal in &strips {
+            writer.strips(equal);
+        }
         writer.out.finish(0, self.contract(arguments))
     }
 
@@ -120,13 +130,14 @@ impl Nest {
         {
             let (step, argument) = (contract.number(0, None), usize::from(arguments[matrix]));
             words.push((offset_of!(Args, steps) + argument * size_of::<usize>(), Value::Number(step.clone())));
-            let (step, is_writable) = ((matrix != C).then_some(step), matrix == C);
+            // All products of a sum share one C.
+            let (step, is_writable) = if matrix == C { (None, true) } else { (Some(step), false) };
             let region =
                 Region { rows, stride: Some(stride), step, is_writable, ..Region::flat(Linear::of(columns * element)) };
             contract.arguments[argument] = Value::start_of(contract.add(region));
         }
-        (contract.arguments[3], contract.members) =
-            (Value::start_of(contract.add(Region::record(size_of::<Args>(), words))), Some(products));
+        contract.arguments[3] = Value::start_of(contract.add(Region::record(size_of::<Args>(), words)));
+        contract.members = Some(products);
         contract
     }
 }
@@ -160,21 +171,29 @@ impl Writer<'_, '_> {
             body(self);
             return self.advance(bytes, 1);
         }
-        (A..=C).filter(|&matrix| bytes[matrix] != 0).for_each(|matrix| self.settle(matrix, 0));
+        for matrix in [A, B, C] {
+            if bytes[matrix] != 0 {
+                self.settle(matrix, 0);
+            }
+        }
         self.out.push(Inst::Set { dst: counter, value: count as i64 });
         let (target, before) = (self.out.here(), self.at);
         body(self);
         self.advance(bytes, 1);
-        (A..=C).for_each(|matrix| self.settle(matrix, before[matrix].offset));
+        for matrix in [A, B, C] {
+            self.settle(matrix, before[matrix].offset);
+        }
         self.out.push(Inst::Repeat { counter, target });
     }
 
-    fn band(&mut self, band: &Band) {
+    fn strips(&mut self, strips: &EqualStrips) {
         let row = [self.nest.down[A], 0, self.nest.down[C]];
-        self.repeat(STRIPS, band.count, [0, band.bytes, band.bytes], |this| {
-            for run in &band.rows {
-                let tile = Tile { rows: run.size, strip: &band.vectors[..] };
-                this.repeat(TILES, run.count, row.map(|bytes| bytes * run.size), |this| this.tile(&tile, band.bytes));
+        self.repeat(STRIPS, strips.count, [0, strips.bytes, strips.bytes], |this| {
+            for height in &strips.heights {
+                let tile = Tile { rows: height.size, strip: &strips.vectors[..] };
+                this.repeat(TILES, height.count, row.map(|bytes| bytes * height.size), |this| {
+                    this.tile(&tile, strips.bytes)
+                });
             }
             this.advance(row, -(this.nest.m as isize));
         });
@@ -184,7 +203,9 @@ impl Writer<'_, '_> {
         let (c, c_step) = (self.at[C], self.nest.down[C] as i32);
         let row_of_c = |_: &mut Emitter<'_>, row: usize| c.shifted(row as i32 * c_step);
         let [alpha, beta] = [offset_of!(Args, alpha), offset_of!(Args, beta)].map(|offset| ARGS.at(offset as i32));
-        (0..tile.rows as i32).for_each(|row| self.prefetch(C, row * c_step, row_bytes));
+        for row in 0..tile.rows as i32 {
+            self.prefetch(C, row * c_step, row_bytes);
+        }
 
         let start = if self.nest.update == Update::Continue { Start::Stored } else { Start::Zero };
         tile.begin(&mut self.out, start, beta, row_of_c);
@@ -254,7 +275,9 @@ impl Writer<'_, '_> {
             self.prefetch(B, if is_next { 0 } else { ROWS_AHEAD * b_down }, row_bytes);
             if is_next {
                 // Each step takes its share of the rows.
-                rows.clone().skip(step).step_by(count).for_each(|row| self.prefetch(A, row as i32 * a_down, 1));
+                for row in rows.clone().skip(step).step_by(count) {
+                    self.prefetch(A, row as i32 * a_down, 1);
+                }
             }
             tile.update_rows(&mut self.out, rows.clone(), self.at[A], a_down, self.at[B]);
             self.advance(self.step(), 1);

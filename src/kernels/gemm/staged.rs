@@ -1,8 +1,8 @@
 //! Products that pass through this thread's buffer a block at a time: those that are large, widened or portable, and
 //! those whose B is stored across C. Each sum keeps its order, so the bits are those of the direct route.
 
+use super::compiled::Pointers;
 use super::descriptor::Problem;
-use super::kernel::Pointers;
 use super::nest::{Args, Nest, Update};
 use crate::base::error::Result;
 use crate::base::scalar::{Format, Precision, Scalar};

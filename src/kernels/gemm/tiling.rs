@@ -1,4 +1,7 @@
 //! Cuts C into the register tiles that a model of the core finds quickest.
+//!
+//! The model prices one tile of each height and width. For each width, [`partition`] finds the cheapest heights that add
+//! up to C's rows, which prices a strip. It then finds the cheapest strips that add up to C's columns.
 
 use crate::base::scalar::Precision;
 use crate::compile::core::Core;
@@ -13,29 +16,29 @@ pub(super) const LEADING_STEPS: usize = 4;
 
 /// `count` consecutive pieces of one size.
 #[derive(Clone, Copy)]
-pub(super) struct Run {
+pub(super) struct EqualPieces {
     pub count: usize,
     pub size: usize,
 }
 
-/// `count` like strips of columns side by side, each cut into the same rows.
-pub(super) struct Band {
+/// `count` strips side by side, each cut into the same tiles.
+pub(super) struct EqualStrips {
     pub count: usize,
     /// The bytes of a row that one strip covers.
     pub bytes: usize,
     pub vectors: Vec<Vector>,
-    pub rows: Vec<Run>,
+    pub heights: Vec<EqualPieces>,
 }
 
 /// The cheapest way to make `total` from pieces of the given sizes and costs, the larger pieces last, and its cost.
-fn partition(total: usize, pieces: &[(usize, f64)]) -> (Vec<Run>, f64) {
+fn partition(total: usize, pieces: &[(usize, f64)]) -> (Vec<EqualPieces>, f64) {
     /// All but this much goes to the piece that is cheapest for its size.
     const SEARCHED: usize = 32;
     let rate = |index: usize| pieces[index].1 / pieces[index].0 as f64;
     let bulk = (0..pieces.len()).min_by(|&x, &y| rate(x).total_cmp(&rate(y))).unwrap_or(0);
-    let mut runs: Vec<_> = pieces.iter().map(|&(size, _)| Run { count: 0, size }).collect();
-    runs[bulk].count = total.saturating_sub(SEARCHED) / runs[bulk].size;
-    let mut rest = total - runs[bulk].count * runs[bulk].size;
+    let mut chosen: Vec<_> = pieces.iter().map(|&(size, _)| EqualPieces { count: 0, size }).collect();
+    chosen[bulk].count = total.saturating_sub(SEARCHED) / chosen[bulk].size;
+    let mut rest = total - chosen[bulk].count * chosen[bulk].size;
 
     // For each amount, its least cost and the last piece on the way there.
     let mut best = vec![(0.0, 0)];
@@ -45,13 +48,13 @@ fn partition(total: usize, pieces: &[(usize, f64)]) -> (Vec<Run>, f64) {
         best.push(ways.min_by(|x, y| x.0.total_cmp(&y.0)).unwrap_or((f64::INFINITY, 0)));
     }
     while rest > 0 {
-        let run = &mut runs[best[rest].1];
-        run.count += 1;
-        rest -= run.size;
+        let taken = &mut chosen[best[rest].1];
+        taken.count += 1;
+        rest -= taken.size;
     }
-    let cost = runs.iter().zip(pieces).map(|(run, piece)| run.count as f64 * piece.1).sum();
-    runs.retain(|run| run.count > 0);
-    (runs, cost)
+    let cost = chosen.iter().zip(pieces).map(|(equal, piece)| equal.count as f64 * piece.1).sum();
+    chosen.retain(|equal| equal.count > 0);
+    (chosen, cost)
 }
 
 /// How many rows take the first [`LEADING_STEPS`] before the others do, if not all.
@@ -96,8 +99,8 @@ impl Model {
         busy + extra + 1.0
     }
 
-    /// The bands that cover `rows` rows of `row_bytes` soonest.
-    pub fn bands(&self, rows: usize, row_bytes: usize) -> Vec<Band> {
+    /// The strips that cover `rows` rows of `row_bytes` soonest.
+    pub fn strips(&self, rows: usize, row_bytes: usize) -> Vec<EqualStrips> {
         let (full, registers) = (self.vectors.bytes, usize::from(self.core.machine.registers));
         let vectors = row_bytes.div_ceil(full);
         let heights = |width: usize| {
@@ -106,21 +109,24 @@ impl Model {
             partition(rows, &tiles.collect::<Vec<_>>())
         };
         // From 2, so that an overlapping vector shares its tile with the one that it overlaps.
-        let strips: Vec<_> = (vectors.min(2)..=vectors.min(WIDEST)).map(|width| (width, heights(width).1)).collect();
+        let costs: Vec<_> = (vectors.min(2)..=vectors.min(WIDEST)).map(|width| (width, heights(width).1)).collect();
 
-        let band = |count, bytes: usize| {
+        let equal_strips = |count, bytes: usize| {
             let vectors = self.vectors.cover(bytes);
-            Band { count, bytes, rows: heights(vectors.len()).0, vectors }
+            EqualStrips { count, bytes, heights: heights(vectors.len()).0, vectors }
         };
-        let mut bands: Vec<_> =
-            partition(vectors, &strips).0.iter().map(|run| band(run.count, run.size * full)).collect();
+        let (widths, _) = partition(vectors, &costs);
+        let mut strips: Vec<_> = widths.iter().map(|width| equal_strips(width.count, width.size * full)).collect();
+        // The very last strip ends with the row.
         let missing = vectors * full - row_bytes;
-        if let Some(last) = bands.last_mut().filter(|_| missing > 0) {
+        if missing > 0
+            && let Some(last) = strips.last_mut()
+        {
             last.count -= 1;
-            let ragged = band(1, last.bytes - missing);
-            bands.push(ragged);
+            let ragged = equal_strips(1, last.bytes - missing);
+            strips.push(ragged);
         }
-        bands.retain(|band| band.count > 0);
-        bands
+        strips.retain(|equal| equal.count > 0);
+        strips
     }
 }

@@ -33,7 +33,7 @@ enum Route {
     /// Generated code works on the user's memory.
     Direct { one: Entry, many: Entry },
     /// B is stored across C. One product needs only a copy of B, which is small; a sum of many is staged.
-    Turned { one: Entry, blocks: Blocks, many: Entry },
+    CopiedB { one: Entry, blocks: Blocks, many: Entry },
     /// Blocks pass through this thread's buffer, to generated code if there is any.
     Staged(Blocks, Option<Entry>),
 }
@@ -41,7 +41,7 @@ enum Route {
 /// A compiled problem. Each thread has its own copy, on cache lines of its own, so that dispatches never contend.
 #[derive(Clone)]
 #[repr(align(128))]
-pub(crate) struct Kernel {
+pub(crate) struct CompiledGemm {
     pub problem: Problem,
     pub target: Target,
     /// Elements from the first entry of A, B and C to the last.
@@ -93,19 +93,20 @@ impl Problem {
     fn direct_nest(&self) -> Option<(Nest, bool)> {
         let ([m, n, k], [a, b, c]) = (self.oriented_sizes(), self.views([std::ptr::null(); 3]));
         let old = Start::of(self.beta.get());
-        let (is_turned, row_bytes) = (b.across != self.precision.bytes(), n * self.precision.bytes());
+        let (copies_b, row_bytes) = (b.across != self.precision.bytes(), n * self.precision.bytes());
         let nest = Nest {
             precision: self.precision,
             m,
             n,
             k,
-            down: [a.down, if is_turned { row_bytes } else { b.down }, c.down],
+            down: [a.down, if copies_b { row_bytes } else { b.down }, c.down],
             a_across: a.across,
             is_swapped: self.is_swapped(),
             update: Update::Scale { has_alpha: self.alpha.get() != 1.0, old },
             prefetch: self.prefetch,
         };
-        (self.suits_direct_access() && (!is_turned || k * row_bytes <= cached_bytes())).then_some((nest, is_turned))
+        let is_copy_small = !copies_b || k * row_bytes <= cached_bytes();
+        if self.suits_direct_access() && is_copy_small { Some((nest, copies_b)) } else { None }
     }
 
     fn steps_in_bytes(&self, batch: Batch) -> [usize; 3] {
@@ -125,10 +126,10 @@ impl Problem {
     }
 }
 
-impl Kernel {
+impl CompiledGemm {
     pub fn compile(problem: Problem) -> Result<Self> {
         let (blocks, has_terms) = (Blocks::new(&problem), problem.has_terms());
-        let direct = has_terms.then(|| problem.direct_nest()).flatten();
+        let direct = if has_terms { problem.direct_nest() } else { None };
         let staged = || (blocks.nest(&problem), Products::Many);
         let code = match direct {
             Some((nest, false)) => problem.map(&[(nest, Products::One), (nest, Products::Many)])?,
@@ -138,7 +139,7 @@ impl Kernel {
         };
         let route = match (&code, direct) {
             (Some(code), Some((_, false))) => Route::Direct { one: code.entry(0), many: code.entry(1) },
-            (Some(code), Some((_, true))) => Route::Turned { one: code.entry(0), blocks, many: code.entry(1) },
+            (Some(code), Some((_, true))) => Route::CopiedB { one: code.entry(0), blocks, many: code.entry(1) },
             _ => Route::Staged(blocks, code.as_ref().map(|code| code.entry(0))),
         };
         let [alpha, beta] = [problem.alpha, problem.beta].map(|scalar| match problem.precision {
@@ -173,7 +174,7 @@ impl Kernel {
 
     #[inline(never)]
     unsafe fn one_buffered(&self, a: *const u8, b: *const u8, c: *mut u8) -> Result<()> {
-        let Route::Turned { one, .. } = self.route else {
+        let Route::CopiedB { one, .. } = self.route else {
             // SAFETY: the caller's promise.
             return unsafe { self.sum([a, b, c], Batch::new(1)) };
         };
@@ -193,8 +194,12 @@ impl Kernel {
     /// # Safety
     /// As for [`Gemm::execute_batch_raw`](crate::gemm::Gemm::execute_batch_raw).
     pub unsafe fn each(&self, mut pointers: Pointers, batch: Batch) -> Result<()> {
+        let is_c_empty = self.extents[2] == 0;
+        if is_c_empty {
+            return Ok(());
+        }
         let args = Args { steps: self.problem.steps_in_bytes(batch), ..self.args };
-        for _ in 0..if self.extents[2] == 0 { 0 } else { batch.count } {
+        for _ in 0..batch.count {
             let [a, b, c] = pointers;
             // SAFETY: as in `one`.
             unsafe {
@@ -218,7 +223,7 @@ impl Kernel {
             match self.route {
                 _ if batch.count == 0 || !self.problem.has_terms() => super::staged::scale(&self.problem, pointers),
                 Route::Direct { many, .. } => many(a, b, c.cast_mut(), (&raw const args).cast()),
-                Route::Turned { blocks, many, .. } => blocks.run(&self.problem, Some(many), pointers, &args)?,
+                Route::CopiedB { blocks, many, .. } => blocks.run(&self.problem, Some(many), pointers, &args)?,
                 Route::Staged(blocks, entry) => blocks.run(&self.problem, entry, pointers, &args)?,
             }
         }
