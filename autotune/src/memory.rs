@@ -1,7 +1,6 @@
 //! How much memory is left, so that a job is refused before it starts and not killed halfway.
 
 use std::io::{self, Read};
-use std::path::Path;
 
 use anyhow::{Result, bail};
 use fsspmdm::Operator;
@@ -24,8 +23,7 @@ impl Room {
         if system.total_memory() > 0 {
             room.restrict(system.available_memory(), "on this machine");
         }
-        let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        if let Some(bytes) = in_control_groups(&groups, Path::new("/sys/fs/cgroup")) {
+        if let Some(bytes) = fsspmdm::room_in_control_groups() {
             room.restrict(bytes, "under the control group's limit");
         }
         #[cfg(target_os = "linux")]
@@ -76,33 +74,7 @@ pub fn for_create(a: &Operator) -> u128 {
     (16 << 20) + 3 * for_handle(a) + 16 * a.shape().1 as u128
 }
 
-/// The least room in the listed groups and their ancestors. Cached files count as room, since they give way.
-fn in_control_groups(groups: &str, root: &Path) -> Option<u64> {
-    groups.lines().filter_map(|line| in_hierarchy(line, root)).min()
-}
-
-/// The same for one line, `number:controllers:group`. Version 2 of control groups names no controllers.
-fn in_hierarchy(line: &str, root: &Path) -> Option<u64> {
-    let (_, rest) = line.split_once(':')?;
-    let (controllers, group) = rest.split_once(':')?;
-    let (mount, limit_file, usage_key) = if controllers.is_empty() {
-        ("", "memory.max", "anon")
-    } else if controllers.split(',').any(|name| name == "memory") {
-        ("memory", "memory.limit_in_bytes", "total_rss")
-    } else {
-        return None;
-    };
-    let mut rooms = Vec::new();
-    for group in Path::new(group.trim_start_matches('/')).ancestors() {
-        let read = |file| std::fs::read_to_string(root.join(mount).join(group).join(file)).unwrap_or_default();
-        if let Ok(limit) = read(limit_file).trim().parse::<u64>() {
-            let used = number_after(usage_key, &read("memory.stat")).unwrap_or(0);
-            rooms.push(limit.saturating_sub(used));
-        }
-    }
-    rooms.into_iter().min()
-}
-
+#[cfg(target_os = "linux")]
 fn number_after(key: &str, table: &str) -> Option<u64> {
     for line in table.lines() {
         let mut words = line.split_whitespace();
@@ -144,29 +116,5 @@ impl<R: Read> Read for Watched<R> {
         let count = self.input.read(buffer)?;
         self.unchecked_bytes += count;
         Ok(count)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_tightest_ancestor_counts_in_both_kinds_of_control_group() {
-        let root = tempfile::tempdir().unwrap();
-        let files = [
-            ("jobs/one/memory.max", "max\n"),
-            ("jobs/memory.max", "1000\n"),
-            ("jobs/memory.stat", "anon_thp 7\nanon 300\nfile 600\n"),
-            ("memory/memory.limit_in_bytes", "500\n"),
-            ("memory/memory.stat", "rss 1\ntotal_rss 100\n"),
-        ];
-        for (path, text) in files.map(|(path, text)| (root.path().join(path), text)) {
-            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(path, text).unwrap();
-        }
-        assert_eq!(in_control_groups("0::/jobs/one\n", root.path()), Some(700));
-        assert_eq!(in_control_groups("3:cpu:/jobs\n2:memory:/not/mounted\n0::/\n", root.path()), Some(400));
-        assert_eq!(in_control_groups("0::/\n", root.path()), None);
     }
 }

@@ -1,7 +1,7 @@
 //! What Linux's control groups still allow. They grant any mapping, and kill the process when it touches too much.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Where one version of the interface keeps its numbers.
 struct Version {
@@ -30,9 +30,33 @@ const VERSION_2: Version = Version {
     swap_limit: |group, _| number(group, "memory.swap.max"),
 };
 
-/// Whether this process's group and all above it have room for `bytes`. What cannot be read sets no limit.
-pub(super) fn allows(root: &Path, bytes: u64) -> bool {
+/// A group that limits this process's memory.
+struct Group {
+    folder: PathBuf,
+    version: &'static Version,
+    limit: u64,
+    usage: u64,
+}
+
+impl Group {
+    /// The bytes that it can still give with the help of `swap`, once its cached files are dropped.
+    fn room(&self, swap: u64) -> Option<u64> {
+        let statistics = fs::read_to_string(self.folder.join("memory.stat")).ok()?;
+        let cached: u64 = self.version.caches.iter().filter_map(|name| field(&statistics, name)).sum();
+        Some(self.limit.saturating_add(cached + swap).saturating_sub(self.usage))
+    }
+
+    fn swap(&self, root: &Path) -> u64 {
+        let system = fs::read_to_string(root.join("proc/meminfo")).unwrap_or_default();
+        let free = 1024 * field(&system, "SwapFree:").unwrap_or(0);
+        free.min((self.version.swap_limit)(&self.folder, self.limit).unwrap_or(u64::MAX))
+    }
+}
+
+/// This process's groups and all above them. What cannot be read sets no limit.
+fn groups(root: &Path) -> Vec<Group> {
     let memberships = fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
+    let mut groups = Vec::new();
     for line in memberships.lines() {
         let (version, path) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
             [_, "", path] => (&VERSION_2, path),
@@ -41,26 +65,31 @@ pub(super) fn allows(root: &Path, bytes: u64) -> bool {
         };
         // A container may see its own group at the mount itself, which is the last ancestor.
         for ancestor in Path::new(path.trim_start_matches('/')).ancestors() {
-            if is_too_full(root, &root.join(version.mount).join(ancestor), version, bytes) == Some(true) {
-                return false;
+            let folder = root.join(version.mount).join(ancestor);
+            if let Some(limit) = number(&folder, version.limit)
+                && let Some(usage) = number(&folder, version.usage)
+            {
+                groups.push(Group { folder, version, limit, usage });
             }
+        }
+    }
+    groups
+}
+
+/// Whether every group has room for `bytes`, in memory or in swap.
+pub(super) fn allows(root: &Path, bytes: u64) -> bool {
+    for group in groups(root) {
+        let fits_beside_caches = group.usage.saturating_add(bytes) <= group.limit;
+        if !fits_beside_caches && group.room(group.swap(root)).is_some_and(|room| room < bytes) {
+            return false;
         }
     }
     true
 }
 
-fn is_too_full(root: &Path, group: &Path, version: &Version, bytes: u64) -> Option<bool> {
-    let limit = number(group, version.limit)?;
-    let excess = number(group, version.usage)?.saturating_add(bytes).saturating_sub(limit);
-    if excess == 0 {
-        return Some(false);
-    }
-    let statistics = fs::read_to_string(group.join("memory.stat")).ok()?;
-    let cached: u64 = version.caches.iter().filter_map(|name| field(&statistics, name)).sum();
-    let system = fs::read_to_string(root.join("proc/meminfo")).unwrap_or_default();
-    let free_swap = 1024 * field(&system, "SwapFree:").unwrap_or(0);
-    let swap = free_swap.min((version.swap_limit)(group, limit).unwrap_or(u64::MAX));
-    Some(excess > cached + swap)
+/// The bytes that every group can still give without swapping, if any group sets a limit.
+pub(super) fn room_in_memory(root: &Path) -> Option<u64> {
+    groups(root).iter().filter_map(|group| group.room(0)).min()
 }
 
 /// `None` also for `max`, which means no limit.
@@ -77,14 +106,19 @@ fn field(text: &str, name: &str) -> Option<u64> {
 mod tests {
     use super::*;
 
-    /// The most that a system with these files allows, up to 10,000 bytes.
-    fn room(files: &[(&str, &str)]) -> usize {
+    fn system(files: &[(&str, &str)]) -> tempfile::TempDir {
         let root = tempfile::tempdir().unwrap();
         for (name, text) in files {
             let path = root.path().join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
+        root
+    }
+
+    /// The most that a system with these files allows, up to 10,000 bytes.
+    fn room(files: &[(&str, &str)]) -> usize {
+        let root = system(files);
         (1..=10_000).collect::<Vec<_>>().partition_point(|&bytes| allows(root.path(), bytes))
     }
 
@@ -100,6 +134,7 @@ mod tests {
         assert_eq!(room(&files), 330);
         files.push(("proc/meminfo", "SwapTotal: 9 kB\nSwapFree: 2 kB\n"));
         assert_eq!(room(&files), 330 + 2048);
+        assert_eq!(room_in_memory(system(&files).path()), Some(330));
         files.push(("sys/fs/cgroup/job/memory.swap.max", "0\n"));
         assert_eq!(room(&files), 330);
     }
@@ -118,6 +153,7 @@ mod tests {
     #[test]
     fn missing_or_malformed_files_set_no_limit() {
         assert_eq!(room(&[]), 10_000);
+        assert_eq!(room_in_memory(system(&[]).path()), None);
         assert_eq!(room(&[("proc/self/cgroup", "what\n0::/\n"), ("sys/fs/cgroup/memory.max", "?")]), 10_000);
     }
 }

@@ -12,6 +12,11 @@ fn ensure_allowed(what: &'static str, bytes: usize) -> Result<()> {
     if is_refused { Err(Error::OutOfMemory { what, bytes }) } else { Ok(()) }
 }
 
+/// The bytes that Linux's control groups still allow without swapping, if they set a limit. For the command only.
+pub fn room_in_control_groups() -> Option<u64> {
+    cgroup::room_in_memory("/".as_ref())
+}
+
 /// An empty vector with room for `capacity` items, for sizes that follow the user's input.
 pub(crate) fn try_with_capacity<T>(what: &'static str, capacity: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
