@@ -1,5 +1,6 @@
 //! Matrices as users give them: the fixed A, borrowed dense operands, files and other crates' types.
 
+mod foreign;
 mod interop;
 pub mod layout;
 pub mod market;

@@ -45,7 +45,7 @@ impl Storage {
         let stored_as = |order, (lines, length): (usize, usize), (between, within): (isize, isize)| {
             let leading = if is_empty || lines == 1 { length } else { usize::try_from(between).ok()? };
             let is_contiguous = is_empty || length == 1 || within == 1;
-            Self::new::<T>("the view", (rows, columns), order, leading).ok().filter(|_| is_contiguous)
+            if is_contiguous { Self::new::<T>("the view", (rows, columns), order, leading).ok() } else { None }
         };
         stored_as(Order::RowMajor, (rows, columns), strides)
             .or_else(|| stored_as(Order::ColumnMajor, (columns, rows), (strides.1, strides.0)))

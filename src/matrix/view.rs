@@ -2,9 +2,10 @@
 
 use std::marker::PhantomData;
 
+use super::foreign::Foreign;
 use super::signature::Given;
 use super::storage::{Order, Storage};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 
 /// A borrowed dense matrix.
 ///
@@ -80,7 +81,7 @@ macro_rules! view {
             }
 
             /// Like [`from_raw_parts`](Self::from_raw_parts), from the elements between rows and between columns.
-            /// Unless they describe a row-major or column-major matrix, the error is [`Error::Strides`].
+            /// Unless they describe a row-major or column-major matrix, the error is [`Error::Strides`](crate::Error::Strides).
             ///
             /// # Safety
             /// As for [`from_raw_parts`](Self::from_raw_parts).
@@ -120,34 +121,40 @@ impl<T: Copy> MatRef<'_, T> {
     #[inline]
     pub fn get(&self, row: usize, column: usize) -> Option<T> {
         let (down, across) = self.storage.steps();
+        if row >= self.storage.rows || column >= self.storage.columns {
+            return None;
+        }
         // SAFETY: the position is one of the entries, which are all readable.
-        (row < self.storage.rows && column < self.storage.columns)
-            .then(|| unsafe { *self.start.add(row * down + column * across) })
+        Some(unsafe { *self.start.add(row * down + column * across) })
     }
 }
 
 /// B as `execute` takes it. Slices, vectors, arrays and views convert to it on their own, and so do the matrices
 /// of ndarray, faer and nalgebra.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Input<'a, T> {
     /// Elements in the handle's layout.
     Slice(&'a [T]),
     /// A matrix that knows its shape.
     View(MatRef<'a, T>),
-    /// Another crate's matrix with these strides, which the call refuses with [`Error::Strides`].
-    BadStrides((isize, isize)),
+    /// Another crate's matrix, from its `From` conversion. The call checks its strides.
+    #[doc(hidden)]
+    Foreign(Foreign<&'a T>),
 }
 
 /// C as `execute` takes it. Slices, vectors, arrays and views convert to it on their own, and so do the matrices
 /// of ndarray, faer and nalgebra.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Output<'a, T> {
     /// Elements in the handle's layout.
     Slice(&'a mut [T]),
     /// A matrix that knows its shape.
     View(MatMut<'a, T>),
-    /// Another crate's matrix with these strides, which the call refuses with [`Error::Strides`].
-    BadStrides((isize, isize)),
+    /// Another crate's matrix, from its `From` conversion. The call checks its strides.
+    #[doc(hidden)]
+    Foreign(Foreign<&'a mut T>),
 }
 
 impl<T> Input<'_, T> {
@@ -157,7 +164,10 @@ impl<T> Input<'_, T> {
         match self {
             Self::Slice(values) => Ok((values.as_ptr(), Given::Slice(values.len()))),
             Self::View(view) => Ok((view.start, Given::View(view.storage))),
-            Self::BadStrides(found) => Err(Error::Strides { what, found }),
+            Self::Foreign(matrix) => {
+                let (start, storage) = matrix.checked(what)?;
+                Ok((start.cast_const(), Given::View(storage)))
+            }
         }
     }
 }
@@ -169,7 +179,10 @@ impl<T> Output<'_, T> {
         match self {
             Self::Slice(values) => Ok((values.as_mut_ptr(), Given::Slice(values.len()))),
             Self::View(view) => Ok((view.start, Given::View(view.storage))),
-            Self::BadStrides(found) => Err(Error::Strides { what, found }),
+            Self::Foreign(matrix) => {
+                let (start, storage) = matrix.checked(what)?;
+                Ok((start, Given::View(storage)))
+            }
         }
     }
 }

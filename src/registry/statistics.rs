@@ -8,6 +8,7 @@ use crate::base::scalar::Precision;
 
 /// What was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// A [`Gemm`](crate::gemm::Gemm).
     Gemm,

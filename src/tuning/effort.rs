@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result};
 
 /// How hard create looks for the fastest plan. Results are the same bits at every level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Effort {
     /// Times nothing, and compiles the plan that is likely to be fastest.
     Estimate,

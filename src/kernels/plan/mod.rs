@@ -39,6 +39,7 @@ impl Prefetch {
 
 /// How C is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Stores {
     /// Through the cache.
     Cached,

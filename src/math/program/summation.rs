@@ -7,6 +7,7 @@ use crate::system::settings;
 
 /// How the sums in A·B are formed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Summation {
     /// With as few operations as A's structure and the accuracy contract allow.
     #[default]

@@ -1,11 +1,9 @@
 //! Conversions from other crates' matrices. Each crate's file says only where its entries are.
 
+use super::foreign::Parts;
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
 use crate::matrix::operator::Operator;
-
-/// A dense matrix's first entry, its shape, and the elements from row to row and from column to column.
-type Parts<P> = (P, (usize, usize), (isize, isize));
 
 /// Lets borrowed matrices be A, B or a `MatRef`. Each expression gives the [`Parts`] of a matrix that lives for `'a`.
 macro_rules! readable {
@@ -24,8 +22,9 @@ macro_rules! readable {
         impl<'a, T, $($generics)*> From<$type> for crate::matrix::view::Input<'a, T> {
             #[inline]
             fn from($matrix: $type) -> Self {
-                let (_, _, strides) = $parts;
-                $matrix.try_into().map_or(Self::BadStrides(strides), Self::View)
+                let parts = $parts;
+                // SAFETY: as above.
+                Self::Foreign(unsafe { crate::matrix::foreign::Foreign::new(parts) })
             }
         }
 
@@ -59,8 +58,7 @@ macro_rules! writable {
             fn from($matrix: $type) -> Self {
                 let (start, shape, strides) = $parts;
                 // SAFETY: as above.
-                let view = unsafe { crate::matrix::view::MatMut::from_raw_strides(start, shape, strides) };
-                view.map_or(Self::BadStrides(strides), Self::View)
+                Self::Foreign(unsafe { crate::matrix::foreign::Foreign::new((start.cast_const(), shape, strides)) })
             }
         }
     )*};
