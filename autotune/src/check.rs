@@ -70,6 +70,8 @@ impl fmt::Display for Verdict {
 }
 
 /// A sum of products as `high + low`, and the sum of their sizes.
+///
+/// Unlike a `twofloat::TwoFloat`, it is not renormalised after each term, which would take several times the operations.
 #[derive(Clone, Copy, Default)]
 struct Sum {
     high: f64,
@@ -171,9 +173,14 @@ mod tests {
 
     /// The verdict on `found` as 2·(b₀ + b₁ + 0·b₂) - 1.
     fn verdict(b: [f64; 3], found: f64, is_random: bool) -> Verdict {
+        verdict_with_c(b, 1.0, found, is_random)
+    }
+
+    /// The same with `c` in place of 1.
+    fn verdict_with_c(b: [f64; 3], c: f64, found: f64, is_random: bool) -> Verdict {
         let a = Operator::from_entries((1, 3), [(0, 0, 1.0), (0, 1, 1.0), (0, 2, 0.0)]).unwrap();
         let scaling = Scaling { alpha: 2.0, beta: -1.0 };
-        Inputs { a: &a, scaling, n: 1, b: &b, c: &[1.0], is_random, is_plain: false }.check(&[found])
+        Inputs { a: &a, scaling, n: 1, b: &b, c: &[c], is_random, is_plain: false }.check(&[found])
     }
 
     #[test]
@@ -190,9 +197,12 @@ mod tests {
 
     #[test]
     fn whole_numbers_must_be_exact() {
-        let nearly = 3.0f64.next_up();
-        assert_eq!(verdict([1.0; 3], nearly, false).inexact, 1);
-        assert!(verdict([1.0; 3], 3.0, false).holds() && verdict([0.5, 1.5, 1.0], nearly, false).holds());
+        // The row's unit is 2, and the rule covers only a C that is a multiple of it.
+        let inexact = |b, c, found| verdict_with_c(b, c, found, false).inexact;
+        assert_eq!(inexact([1.0; 3], 2.0, 2.0f64.next_up()), 1);
+        assert_eq!(inexact([1.0; 3], 2.0, 2.0), 0);
+        assert_eq!(inexact([0.5, 1.5, 1.0], 2.0, 2.0f64.next_up()), 0);
+        assert_eq!(inexact([1.0; 3], 1.0, 3.0f64.next_up()), 0);
     }
 
     #[test]
