@@ -60,19 +60,31 @@ impl Instructions {
     /// `in_frame` tells which registers point into the stack frame.
     fn count(&mut self, inst: &Inst, in_frame: &mut [bool]) {
         let reads = |operand: &Operand| usize::from(matches!(operand, Operand::Memory(_) | Operand::Splat(_)));
-        self.total += usize::from(!matches!(inst, Inst::Label(_)));
+        if matches!(inst, Inst::Label(_)) {
+            return;
+        }
+        self.total += 1;
         match inst {
             Inst::Offset { dst, src } => in_frame[usize::from(dst.0)] = in_frame[usize::from(src.base.0)],
             Inst::Load { .. } | Inst::Broadcast { .. } => self.loads += 1,
             Inst::Store { dst, .. } => {
-                (self.stores, self.spills) =
-                    (self.stores + 1, self.spills + usize::from(in_frame[usize::from(dst.base.0)]))
+                self.stores += 1;
+                if in_frame[usize::from(dst.base.0)] {
+                    self.spills += 1;
+                }
             }
-            Inst::Binary { b, .. } => (self.arithmetic, self.loads) = (self.arithmetic + 1, self.loads + reads(b)),
+            Inst::Binary { b, .. } => {
+                self.arithmetic += 1;
+                self.loads += reads(b);
+            }
             Inst::Fma { dst, a, b, c, .. } => {
-                let copies = usize::from(dst != a && ![b, c].contains(&&Operand::Reg(*dst)));
-                (self.arithmetic, self.loads) = (self.arithmetic + 1, self.loads + reads(b) + reads(c));
-                (self.copies, self.total) = (self.copies + copies, self.total + copies);
+                self.arithmetic += 1;
+                self.loads += reads(b) + reads(c);
+                let overwrites_an_operand = dst == a || [b, c].contains(&&Operand::Reg(*dst));
+                if !overwrites_an_operand {
+                    self.copies += 1;
+                    self.total += 1;
+                }
             }
             _ => {}
         }
@@ -102,7 +114,9 @@ pub(crate) fn explain(
     let functions = list::lower(&arena, job, &plan)?.0.functions;
     let mut instructions = Instructions::default();
     let mut in_frame: Vec<bool> = (0..=Gpr::FRAME.0).map(|register| Gpr(register) == Gpr::FRAME).collect();
-    functions.iter().flat_map(|function| function.body).for_each(|inst| instructions.count(inst, &mut in_frame));
+    for inst in functions.iter().flat_map(|function| function.body) {
+        instructions.count(inst, &mut in_frame);
+    }
     let ir = functions.iter().map(Function::to_string).collect();
     let code: Vec<u8> = functions.iter().flat_map(|function| isa::encode(function, job.target, Abi::HOST)).collect();
     report.keep(plan, code.len(), "it was only explained");

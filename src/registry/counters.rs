@@ -41,7 +41,9 @@ pub(super) fn add(row: usize, counts: Counts) {
 pub(super) fn read() -> [Counts; ROWS] {
     let totals = TOTALS.lock();
     let mut rows = totals.rows;
-    totals.threads.iter().for_each(|tally| tally.add_to(&mut rows));
+    for tally in &totals.threads {
+        tally.add_to(&mut rows);
+    }
     rows
 }
 

@@ -13,7 +13,7 @@ thread_local! {
 /// Lends `work` at least `bytes` of initialised memory, aligned to a cache line.
 #[inline]
 pub(crate) fn with_buffer(bytes: usize, work: impl FnOnce(*mut u8)) -> Result<()> {
-    // A thread that is shutting down has lost its buffer, and uses a fresh one.
+    // A thread that is shutting down has lost its buffer, and uses a new one.
     let mut lines = if bytes == 0 { Vec::new() } else { BUFFER.try_with(Cell::take).unwrap_or_default() };
     if lines.len() * size_of::<CacheLine>() < bytes {
         drop(lines);

@@ -66,7 +66,9 @@ fn parse_plain(line: &[u8], number: u64, banner: Banner, numbers: &mut Numbers) 
     for index in &mut position[..banner.indices()] {
         let mut digits = 0;
         *index = 0;
-        while let Some(digit @ b'0'..=b'9') = rest.get(digits).filter(|_| digits < MOST_DIGITS) {
+        while digits < MOST_DIGITS
+            && let Some(digit @ b'0'..=b'9') = rest.get(digits)
+        {
             *index = *index * 10 + usize::from(digit - b'0');
             digits += 1;
         }
@@ -76,7 +78,8 @@ fn parse_plain(line: &[u8], number: u64, banner: Banner, numbers: &mut Numbers) 
         rest = rest[digits..].trim_ascii_start();
     }
     match banner.values {
-        Values::Pattern => matches!(rest, b"" | b"1").then_some((position, 1.0)),
+        Values::Pattern if matches!(rest, b"" | b"1") => Some((position, 1.0)),
+        Values::Pattern => None,
         _ => Some((position, numbers.plain_value(rest, number)?)),
     }
 }

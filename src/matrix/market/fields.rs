@@ -34,7 +34,11 @@ pub(super) fn comment(line: &str) -> Option<&str> {
     let line = line.trim_start_matches(is_padding);
     let is_marked = line.starts_with(['%', '#']) && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error));
     let is_code_fence = line.starts_with("```");
-    (line.is_empty() || is_marked || is_code_fence).then(|| line.trim_start_matches(['%', '#', '`']).trim())
+    if line.is_empty() || is_marked || is_code_fence {
+        Some(line.trim_start_matches(['%', '#', '`']).trim())
+    } else {
+        None
+    }
 }
 
 /// The fields of a line of data. A comma separates them only where nothing else does; elsewhere it is left in its

@@ -109,7 +109,7 @@ impl Banner {
         let words = rest.split(fields::is_padding).filter(|word| !word.is_empty());
         // A title may start with the format's name too.
         let is_meant = line.starts_with("%%") || matches!(words.clone().nth(1), Some("coordinate" | "array"));
-        is_meant.then(|| Self::from_words(words))
+        if is_meant { Some(Self::from_words(words)) } else { None }
     }
 
     fn from_words<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Self, Cause> {

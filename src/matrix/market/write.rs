@@ -48,16 +48,22 @@ fn coordinate(output: &mut dyn Write, a: &Operator, comments: &str) -> io::Resul
     };
     header(output, "coordinate", comments)?;
     writeln!(output, "{} {} {}", matrix.rows(), matrix.cols(), matrix.nnz())?;
-    matrix.iter().try_for_each(|(value, (row, column))| writeln!(output, "{} {} {value:?}", row + 1, column + 1))
+    for (value, (row, column)) in matrix {
+        writeln!(output, "{} {} {value:?}", row + 1, column + 1)?;
+    }
+    Ok(())
 }
 
 fn array<T: Scalar>(output: &mut dyn Write, matrix: MatRef<'_, T>, comments: &str) -> io::Result<()> {
     let (rows, columns) = matrix.shape();
     header(output, "array", comments)?;
     writeln!(output, "{rows} {columns}")?;
-    (0..columns)
-        .flat_map(|column| (0..rows).filter_map(move |row| matrix.get(row, column)))
-        .try_for_each(|value| writeln!(output, "{:?}", Into::<f64>::into(value)))
+    for column in 0..columns {
+        for value in (0..rows).filter_map(|row| matrix.get(row, column)) {
+            writeln!(output, "{:?}", Into::<f64>::into(value))?;
+        }
+    }
+    Ok(())
 }
 
 fn header(output: &mut dyn Write, format: &str, comments: &str) -> io::Result<()> {
@@ -66,5 +72,8 @@ fn header(output: &mut dyn Write, format: &str, comments: &str) -> io::Result<()
         return Err(io::Error::new(ErrorKind::InvalidInput, format!("the comments exceed {MOST_BYTES} bytes")));
     }
     writeln!(output, "%%MatrixMarket matrix {format} real general")?;
-    comments.split(['\n', '\r']).filter(|line| !line.is_empty()).try_for_each(|line| writeln!(output, "% {line}"))
+    for line in comments.split(['\n', '\r']).filter(|line| !line.is_empty()) {
+        writeln!(output, "% {line}")?;
+    }
+    Ok(())
 }

@@ -17,7 +17,7 @@ pub(super) fn entries(matrix: &Csr) -> impl Iterator<Item = (usize, usize, f64)>
 /// A counting sort by row. Unlike sprs's triplet conversion, it reports refused memory and copies nothing twice.
 pub(super) fn assemble(
     shape: (usize, usize),
-    entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
+    mut entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
 ) -> Result<Csr> {
     within_limit("A's number of rows", shape.0, Operator::MAX_DIMENSION)?;
     within_limit("A's number of columns", shape.1, Operator::MAX_DIMENSION)?;
@@ -27,6 +27,7 @@ pub(super) fn assemble(
 
     let mut starts = try_filled("A", 0u32, shape.0 + 1)?;
     let mut count = 0;
+    // `try_for_each` runs nested iterators as nested loops, which `for` does not.
     entries.clone().try_for_each(|(row, column, _)| {
         inside(row, column)?;
         starts[row + 1] += 1;
@@ -34,13 +35,18 @@ pub(super) fn assemble(
         within_limit("A's number of entries", count, Operator::MAX_ENTRIES)
     })?;
 
-    (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
+    for row in 1..starts.len() {
+        starts[row] += starts[row - 1];
+    }
     let (mut columns, mut values) = (try_filled("A", 0u32, count)?, try_filled("A", 0.0, count)?);
     let mut next = try_with_capacity("A", shape.0)?;
     next.extend_from_slice(&starts[..shape.0]);
-    { entries }.try_for_each(|(row, column, value)| {
+    entries.try_for_each(|(row, column, value)| {
         inside(row, column)?;
-        let at = Some(next[row]).filter(|&at| at < starts[row + 1]).ok_or(Error::UnsteadyEntries)? as usize;
+        if next[row] >= starts[row + 1] {
+            return Err(Error::UnsteadyEntries);
+        }
+        let at = next[row] as usize;
         (columns[at], values[at]) = (column as u32, value);
         next[row] += 1;
         Ok(())

@@ -108,7 +108,7 @@ fn first_run(pages: PageSet, count: usize) -> Option<usize> {
         starts &= starts >> step;
         length += step;
     }
-    (starts != 0).then_some(starts.trailing_zeros() as usize)
+    if starts == 0 { None } else { Some(starts.trailing_zeros() as usize) }
 }
 
 #[cfg(test)]

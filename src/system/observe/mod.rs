@@ -85,7 +85,8 @@ pub(crate) fn event(kind: Event, what: &dyn Display) -> Result<()> {
 
 #[cold]
 fn emit(kind: Event, what: &dyn Display, location: &'static Location<'static>) -> Result<()> {
-    let caller = CALLER.get().filter(|_| kind == Event::Compile).unwrap_or(location);
+    // Code is compiled on behalf of the create or dispatch before it.
+    let caller = if kind == Event::Compile { CALLER.get().unwrap_or(location) } else { location };
     CALLER.set(Some(caller));
     let filter = observers()?.trace.as_ref();
     if kind == Event::Dispatch && filter.is_none() && LevelFilter::current() < Level::TRACE {
@@ -109,7 +110,7 @@ fn emit(kind: Event, what: &dyn Display, location: &'static Location<'static>) -
 pub(crate) fn mapped(name: &dyn Display, code: &[u8]) -> Result<()> {
     event(Event::Compile, &format_args!("{name} ({} bytes)", code.len()))?;
     let Observers { names_for_perf, dump_folder, .. } = observers()?;
-    let named = names_for_perf.then(|| perf::add(name, code));
+    let named = if *names_for_perf { Some(perf::add(name, code)) } else { None };
     let dumped = dump_folder.as_ref().map(|folder| dump::write(folder, name, code));
     // To the tuner an error would mean that the plan is unusable, and watching must not change what runs.
     // What fails for one kernel tends to fail for all, so it is said once.

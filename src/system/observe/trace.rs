@@ -38,7 +38,7 @@ impl Filter {
                 _ => return None,
             }
         }
-        (!filter.depths.is_empty()).then_some(Some(filter))
+        if filter.depths.is_empty() { None } else { Some(Some(filter)) }
     }
 
     pub fn print(&self, kind: Event, what: &dyn Display, caller: &Location<'_>) {
@@ -46,7 +46,11 @@ impl Filter {
         let is_this_thread = |wanted: &String| *wanted == number || Some(wanted.as_str()) == thread.name();
         let is_wanted = (self.kinds.is_empty() || self.kinds.contains(&kind))
             && (self.threads.is_empty() || self.threads.iter().any(is_this_thread));
-        if let Some(depth) = is_wanted.then(stack_depth).filter(|depth| self.depths.contains(depth)) {
+        if !is_wanted {
+            return;
+        }
+        let depth = stack_depth();
+        if self.depths.contains(&depth) {
             say(format_args!("{} thread={number} depth={depth} caller={caller}: {what}", kind.name()));
         }
     }

@@ -40,7 +40,9 @@ pub(super) fn bind(cpus: &Cpus) {
     // SAFETY: zeros are an empty set, the indices are within it, and the size is its own.
     unsafe {
         let mut set = std::mem::zeroed();
-        cpus.range(..MOST_CPUS).for_each(|&cpu| libc::CPU_SET(cpu, &mut set));
+        for &cpu in cpus.range(..MOST_CPUS) {
+            libc::CPU_SET(cpu, &mut set);
+        }
         libc::sched_setaffinity(0, size_of::<cpu_set_t>(), &set);
     }
 }

@@ -45,21 +45,29 @@ pub(crate) fn tasks(work: usize) -> usize {
 pub(crate) fn run(tasks: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
     let mode = FloatMode::current();
     let (next, failed) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    let work = || {
-        let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < tasks);
-        for index in taken.filter(|&index| mode.apply(|| task(index)).is_err()) {
+    let work = || loop {
+        let index = next.fetch_add(1, Relaxed);
+        if index >= tasks {
+            break;
+        }
+        if mode.apply(|| task(index)).is_err() {
             failed.lock().unwrap_or_else(PoisonError::into_inner).push(index);
         }
     };
     // The caller works too, since handing over and being woken again take as long as a small task.
     match Pool::get() {
         Some(pool) => pool.in_place_scope(|scope| {
-            (1..tasks.min(pool.threads())).for_each(|_| scope.spawn(|_| work()));
+            for _ in 1..tasks.min(pool.threads()) {
+                scope.spawn(|_| work());
+            }
             work();
         }),
         None => work(),
     }
-    failed.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().try_for_each(task)
+    for index in failed.into_inner().unwrap_or_else(PoisonError::into_inner) {
+        task(index)?;
+    }
+    Ok(())
 }
 
 /// Part `part` of `0..count` cut into `parts`.

@@ -112,7 +112,10 @@ fn checked_key(key: &str) -> Result<String, String> {
     let is_pair = |word: &str| word.split_once('=').is_some_and(|(name, value)| !name.is_empty() && !value.is_empty());
     let has_operator = key.split(' ').any(|word| word.strip_prefix("operator=").is_some_and(is_digest));
     let is_key = has_operator && key.len() <= LONGEST_PART && key.split(' ').all(is_pair);
-    is_key.then(|| key.into()).ok_or("the key is not a list of name=value with an operator's hash among them".into())
+    if !is_key {
+        return Err("the key is not a list of name=value with an operator's hash among them".into());
+    }
+    Ok(key.into())
 }
 
 /// Refuses what no target can run. Whether a plan fits its product is for create to find out.
@@ -135,9 +138,15 @@ fn seal(key: &str, sums: &str) -> String {
 impl fmt::Display for Entries {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{HEADER} {VERSION}")?;
-        self.comments.iter().try_for_each(|comment| writeln!(f, "{comment}"))?;
-        self.plans.iter().try_for_each(|(key, plan)| writeln!(f, "plan {key}: {plan}"))?;
-        self.sums.iter().try_for_each(|(key, sums)| writeln!(f, "sums {key}: {} {sums}", seal(key, sums)))?;
+        for comment in &self.comments {
+            writeln!(f, "{comment}")?;
+        }
+        for (key, plan) in &self.plans {
+            writeln!(f, "plan {key}: {plan}")?;
+        }
+        for (key, sums) in &self.sums {
+            writeln!(f, "sums {key}: {} {sums}", seal(key, sums))?;
+        }
         writeln!(f, "end")
     }
 }

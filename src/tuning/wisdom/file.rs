@@ -40,12 +40,12 @@ pub(super) fn read_if_present(path: &Path) -> Result<Entries> {
 pub(super) fn read_from(input: impl Read, name: &str) -> Result<Entries> {
     let mut bytes = Vec::new();
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-    let read = text.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
-    let read = read.and_then(|bytes| match bytes > MAX_FILE_BYTES {
-        true => Err(io::Error::new(ErrorKind::FileTooLarge, format!("wisdom is limited to {MAX_FILE_BYTES} bytes"))),
-        false => Ok(()),
-    });
-    read.map_err(|cause| Error::Io { name: name.into(), cause })?;
+    let failed = |cause| Error::Io { name: name.into(), cause };
+    text.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(failed)?;
+    if bytes.len() > MAX_FILE_BYTES {
+        let why = format!("wisdom is limited to {MAX_FILE_BYTES} bytes");
+        return Err(failed(io::Error::new(ErrorKind::FileTooLarge, why)));
+    }
     Entries::parse(&String::from_utf8_lossy(&bytes), name)
 }
 

@@ -21,7 +21,9 @@ pub(super) fn fingerprint(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
     for sum in program.sums() {
         (sum.row, sum.sources).hash(&mut hasher);
-        sum.coefficients.iter().for_each(|coefficient| coefficient.to_bits().hash(&mut hasher));
+        for coefficient in sum.coefficients {
+            coefficient.to_bits().hash(&mut hasher);
+        }
     }
     hasher.finish()
 }
@@ -76,8 +78,9 @@ pub(super) fn read(text: &str, plain: &Program) -> Option<Rewritten> {
 }
 
 fn holds(program: &Program, plain: &Program) -> bool {
-    let verdicts = Checker::new(plain).ok().flatten().and_then(|checker| checker.check(program).ok()?);
-    verdicts.is_some_and(|verdicts| verdicts.iter().all(|verdict| matches!(verdict, Verdict::Holds(_))))
+    let Ok(Some(checker)) = Checker::new(plain) else { return false };
+    let Ok(Some(verdicts)) = checker.check(program) else { return false };
+    verdicts.iter().all(|verdict| matches!(verdict, Verdict::Holds(_)))
 }
 
 /// Kernels are memory-safe only for a well-formed program, so every rule of [`Program`] is checked here.
@@ -94,22 +97,35 @@ fn parse(text: &str, plain: &Program) -> Option<Rewritten> {
     let (mut program, mut terms) = (plain.emptied(), Vec::new());
     let (mut is_source, mut is_written) = (vec![true; plain.inputs], vec![false; plain.outputs]);
     for mut words in parts {
-        let row = Some(words.next()?).filter(|&word| word != "t").map(str::parse::<u32>).transpose().ok()?;
+        let row: Option<u32> = match words.next()? {
+            "t" => None,
+            number => Some(number.parse().ok()?),
+        };
         if let Some(row) = row {
-            *is_written.get_mut(row as usize).filter(|is_written| !**is_written)? = true;
+            if *is_written.get(row as usize)? {
+                return None;
+            }
+            is_written[row as usize] = true;
         }
         for word in words {
-            let (sign, word) = word.strip_prefix('-').map_or((1.0, word), |word| (-1.0, word));
-            let (source, size) = match word.bytes().position(|letter| letter == b'*') {
-                Some(star) => (&word[..star], *coefficients.get(word[star + 1..].parse::<usize>().ok()?)?),
-                None => (word, 1.0),
-            };
-            let source = source.parse().ok().filter(|&source: &u32| is_source.get(source as usize) == Some(&true))?;
-            terms.push(Term { source, coefficient: sign * size });
+            let term = parse_term(word, &coefficients)?;
+            if !*is_source.get(term.source as usize)? {
+                return None;
+            }
+            terms.push(term);
         }
         program.push(row, terms.drain(..));
         is_source.push(row.is_none());
     }
     let is_whole = !is_written.contains(&false) && program.coefficients().len() + program.len() <= MOST_TERMS;
-    is_whole.then_some(Rewritten { program, structure, error_bound })
+    if is_whole { Some(Rewritten { program, structure, error_bound }) } else { None }
+}
+
+fn parse_term(word: &str, coefficients: &[f64]) -> Option<Term> {
+    let (sign, word) = word.strip_prefix('-').map_or((1.0, word), |word| (-1.0, word));
+    let (source, size) = match word.bytes().position(|letter| letter == b'*') {
+        Some(star) => (&word[..star], *coefficients.get(word[star + 1..].parse::<usize>().ok()?)?),
+        None => (word, 1.0),
+    };
+    Some(Term { source: source.parse().ok()?, coefficient: sign * size })
 }
