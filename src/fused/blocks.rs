@@ -91,6 +91,12 @@ macro_rules! blocks {
             pub unsafe fn from_raw_strides(start: $pointer, shape: [usize; 3], strides: [isize; 3]) -> Result<Self> {
                 Ok(Self { start, batch: Batch::from_strides::<T>(shape, strides, $is_written)?, borrow: PhantomData })
             }
+
+            /// Each block's order and leading dimension, as [`FusedBuilder::storage`](super::FusedBuilder::storage)
+            /// takes them.
+            pub fn storage(&self) -> (Order, usize) {
+                (self.batch.storage.order, self.batch.storage.leading)
+            }
         }
 
         impl<'a, T> From<$view<'a, T>> for $blocks<'a, T> {

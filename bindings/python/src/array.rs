@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::ptr::null_mut;
 
 use fsspmdm::{Precision, Scalar};
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NPY_TYPES, NpyTypes, PY_ARRAY_API, PyArrayObject_fields};
+use numpy::npyffi::{
+    self, NPY_ARRAY_ALIGNED, NPY_ARRAY_WRITEABLE, NPY_TYPES, NpyTypes, PY_ARRAY_API, PyArrayObject_fields,
+};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
@@ -38,9 +40,8 @@ impl<T: Scalar> Parts<T> {
             (&[rows, columns], &[down, across]) => (rows, columns, down, across),
             _ => return None,
         };
-        let elements = |count: usize, bytes: isize| (count < 2 || bytes % size == 0).then_some(bytes / size);
-        let (down, across) = (elements(rows, down)?, elements(columns, across)?);
-        let start = fields(array).data.cast::<T>();
+        let (down, across) = (stride_in_elements(rows, down, size)?, stride_in_elements(columns, across, size)?);
+        let start = start(array).cast::<T>();
         let pairs_adjoin = rows == 0 || columns < 2 || across == 2;
         let (columns, across) = if is_complex { pairs_adjoin.then_some((2 * columns, 1))? } else { (columns, across) };
         let parts = Self { start, shape: (rows, columns), strides: (down, across), is_complex };
@@ -51,6 +52,34 @@ impl<T: Scalar> Parts<T> {
 fn fields<'a>(array: &'a Array<'_>) -> &'a PyArrayObject_fields {
     // SAFETY: the object is an array, which the reference keeps alive.
     unsafe { &(*array.as_array_ptr()).fields }
+}
+
+/// The address of the first entry.
+pub fn start(array: &Array<'_>) -> *mut u8 {
+    fields(array).data.cast()
+}
+
+/// `None` if an axis of `count` entries steps by a part of an element.
+pub fn stride_in_elements(count: usize, bytes: isize, size: isize) -> Option<isize> {
+    (count < 2 || bytes % size == 0).then_some(bytes / size)
+}
+
+/// `None` unless the array holds native `f32` or `f64`.
+pub fn real_precision(array: &Array<'_>) -> Option<Precision> {
+    let dtype = array.dtype();
+    match (dtype.kind(), dtype.itemsize(), dtype.is_native_byteorder()) {
+        (b'f', 4, Some(true)) => Some(Precision::F32),
+        (b'f', 8, Some(true)) => Some(Precision::F64),
+        _ => None,
+    }
+}
+
+/// Appends everything about the array but its address and its entries.
+pub fn describe(array: &Array<'_>, words: &mut Vec<isize>) {
+    let (dtype, flags) = (array.dtype(), fields(array).flags & (NPY_ARRAY_WRITEABLE | NPY_ARRAY_ALIGNED));
+    words.extend([dtype.num() as isize, dtype.byteorder().into(), flags as isize, array.ndim() as isize]);
+    words.extend(array.shape().iter().map(|&count| count as isize));
+    words.extend(array.strides());
 }
 
 pub fn is_writable(array: &Array<'_>) -> bool {
@@ -81,31 +110,49 @@ pub fn overlap(one: &Array<'_>, other: &Array<'_>) -> PyResult<bool> {
 /// # Safety
 /// `like` has [`Parts`]. Unless it is `zeroed`, the result must be written before it is read or handed out.
 pub unsafe fn allocate<'py>(like: &Array<'py>, rows: usize, zeroed: bool) -> PyResult<Array<'py>> {
-    let (py, dtype) = (like.py(), like.dtype());
-    let shape = [rows, *like.shape().get(1).unwrap_or(&1)];
-    let bytes = shape[0].saturating_mul(shape[1]).saturating_mul(dtype.itemsize());
-    if bytes > isize::MAX as usize - CACHE_LINE {
-        return Err(PyMemoryError::new_err(format!("a result of {}×{} entries is too large", shape[0], shape[1])));
-    }
-    // SAFETY: the result lies inside its buffer, which it keeps alive as its base.
+    let (dtype, shape) = (like.dtype(), [rows, *like.shape().get(1).unwrap_or(&1)]);
+    let shape = &shape[..like.ndim()];
+    let bytes = size_in_bytes(shape, &dtype)?;
+    // SAFETY: the array has memory of its own, of so many bytes.
     unsafe {
         let result = if bytes < LEAST_ALIGNED_BYTES {
-            new_array(dtype, &shape[..like.ndim()], null_mut())?
+            new_array(dtype, shape, null_mut())?
         } else {
-            let buffer = new_array(numpy::dtype::<u8>(py), &[bytes + CACHE_LINE], null_mut())?;
-            let start = fields(&buffer).data.cast::<u8>();
-            let result = new_array(
-                dtype,
-                &shape[..like.ndim()],
-                start.add(fields(like).data.addr().wrapping_sub(start.addr()) % CACHE_LINE),
-            )?;
-            if PY_ARRAY_API.PyArray_SetBaseObject(py, result.as_array_ptr(), buffer.into_ptr()) != 0 {
-                return Err(PyErr::fetch(py));
-            }
-            result
+            in_cache_line(dtype, shape, start(like).addr())?
         };
         if zeroed {
-            fields(&result).data.write_bytes(0, bytes);
+            start(&result).write_bytes(0, bytes);
+        }
+        Ok(result)
+    }
+}
+
+/// As `numpy.empty` for a type of numbers, at the start of a cache line.
+#[pyfunction]
+pub fn aligned_empty(shape: Vec<usize>, dtype: Bound<'_, PyArrayDescr>) -> PyResult<Array<'_>> {
+    assert!(!dtype.has_object());
+    in_cache_line(dtype, &shape, 0)
+}
+
+fn size_in_bytes(shape: &[usize], dtype: &Bound<'_, PyArrayDescr>) -> PyResult<usize> {
+    let bytes = shape.iter().fold(dtype.itemsize(), |bytes, &count| bytes.saturating_mul(count));
+    if bytes > isize::MAX as usize - CACHE_LINE {
+        let counts: Vec<_> = shape.iter().map(usize::to_string).collect();
+        return Err(PyMemoryError::new_err(format!("a result of {} entries is too large", counts.join("×"))));
+    }
+    Ok(bytes)
+}
+
+/// An uninitialised C-ordered array that starts as far into a cache line as `address` is.
+fn in_cache_line<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize], address: usize) -> PyResult<Array<'py>> {
+    let (py, bytes) = (dtype.py(), size_in_bytes(shape, &dtype)?);
+    // SAFETY: the result lies inside its buffer, which it keeps alive as its base.
+    unsafe {
+        let buffer = new_array(numpy::dtype::<u8>(py), &[bytes + CACHE_LINE], null_mut())?;
+        let first = start(&buffer);
+        let result = new_array(dtype, shape, first.add(address.wrapping_sub(first.addr()) % CACHE_LINE))?;
+        if PY_ARRAY_API.PyArray_SetBaseObject(py, result.as_array_ptr(), buffer.into_ptr()) != 0 {
+            return Err(PyErr::fetch(py));
         }
         Ok(result)
     }

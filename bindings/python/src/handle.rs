@@ -1,16 +1,18 @@
 //! The compiled product, and the calls into it.
 
-use fsspmdm::{Error, FsSpmdm, Layout, MatMut, MatRef, Operator, Scalar};
+use fsspmdm::{FsSpmdm, Layout, MatMut, MatRef, Operator, Precision, Scalar};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::array::{self, Array, Parts};
 use crate::error::{OverlapError, raise};
 use crate::matrix::Matrix;
+use crate::options::{Tuning, precision, tuned};
 use crate::report::Report;
 
-/// The Python half's options, by name.
+/// The options that only a product has, by name.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Options {
@@ -18,27 +20,13 @@ struct Options {
     beta: f64,
     n: usize,
     dtype: String,
-    effort: String,
-    summation: Option<String>,
-    target: Option<String>,
-    plan: Option<String>,
 }
 
 impl Options {
-    fn create<T: Scalar>(&self, a: &Operator) -> fsspmdm::Result<FsSpmdm<T>> {
+    fn create<T: Scalar>(&self, a: &Operator, tuning: &Tuning) -> fsspmdm::Result<FsSpmdm<T>> {
         let alpha = T::from_f64(T::PRECISION.scalar("alpha", self.alpha)?);
         let beta = T::from_f64(T::PRECISION.scalar("beta", self.beta)?);
-        let mut builder = FsSpmdm::builder(a, Layout::any(self.n)).alpha(alpha).beta(beta).effort(self.effort.parse()?);
-        if let Some(summation) = &self.summation {
-            builder = builder.summation(summation.parse()?);
-        }
-        if let Some(target) = &self.target {
-            builder = builder.target(target.parse()?);
-        }
-        if let Some(plan) = &self.plan {
-            builder = builder.plan(plan.parse()?);
-        }
-        builder.create()
+        tuned!(FsSpmdm::builder(a, Layout::any(self.n)), tuning).alpha(alpha).beta(beta).create()
     }
 }
 
@@ -57,11 +45,12 @@ pub struct Handle {
 #[pymethods]
 impl Handle {
     #[new]
-    fn new(py: Python<'_>, a: &Matrix, options: Options) -> PyResult<Self> {
-        let create = || match options.dtype.as_str() {
-            "float32" => options.create(&a.0).map(Typed::F32),
-            "float64" => options.create(&a.0).map(Typed::F64),
-            other => Err(Error::Setting { name: "dtype", value: other.into(), expected: "float32 or float64" }),
+    fn new(py: Python<'_>, a: &Matrix, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let (tuning, options) = (Tuning::of(options)?, options.extract::<Options>()?);
+        let precision = precision(&options.dtype)?;
+        let create = || match precision {
+            Precision::F32 => options.create(&a.0, &tuning).map(Typed::F32),
+            Precision::F64 => options.create(&a.0, &tuning).map(Typed::F64),
         };
         Ok(Self { op: py.detach(create).map_err(raise)?, reads_c: options.beta != 0.0 })
     }

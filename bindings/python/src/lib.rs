@@ -3,15 +3,19 @@
 
 mod array;
 mod error;
+mod fused;
 mod handle;
 mod matrix;
+mod options;
 mod report;
 
 /// The native half of fsspmdm.
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{handle::Handle, matrix::Matrix, report::Report};
+    use super::fused::{blocks::storage, dispatcher::Dispatcher, kernel::Kernel, route::Route};
+    #[pymodule_export]
+    use super::{array::aligned_empty, handle::Handle, matrix::Matrix, options::check_options, report::Report};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -6,9 +6,22 @@
 array([2., 3.])
 """
 
-from ._errors import ArgumentError, DTypeError, Error, FormatError, OverlapError, ShapeError
+from ._errors import ArgumentError, DTypeError, Error, FormatError, OverlapError, ShapeError, TraceError
+from ._fuse import Fused, fuse
 from ._native import VERSION, Report
 from ._operator import FsSpmdm
 
-__all__ = ["ArgumentError", "DTypeError", "Error", "FormatError", "FsSpmdm", "OverlapError", "Report", "ShapeError"]
+__all__ = [
+    "ArgumentError",
+    "DTypeError",
+    "Error",
+    "FormatError",
+    "FsSpmdm",
+    "Fused",
+    "OverlapError",
+    "Report",
+    "ShapeError",
+    "TraceError",
+    "fuse",
+]
 __version__ = VERSION

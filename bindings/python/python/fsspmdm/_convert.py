@@ -56,7 +56,8 @@ def check_out(out: object, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None
         raise DTypeError(f"out is a {type(out).__name__}, but must be a NumPy array")
     if out.shape != shape:
         raise ShapeError(f"out has shape {out.shape}, but must have shape {shape}")
-    if out.dtype.kind not in "fc" or not np.can_cast(dtype, out.dtype) or not np.can_cast(out.dtype, np.complex128):
+    is_wider = out.dtype.kind in "fc" and np.can_cast(dtype, out.dtype) and np.can_cast(out.dtype, np.complex128)
+    if out.dtype != dtype and not is_wider:
         raise DTypeError(f"out has dtype {out.dtype}, but the result has dtype {dtype}")
     if not out.flags.writeable:
         raise ArgumentError("out is read-only")

@@ -14,11 +14,15 @@ class ShapeError(ArgumentError):
 
 
 class OverlapError(ArgumentError):
-    """`out` shares memory with `b`, or with itself."""
+    """`out` shares memory with an input, or with itself."""
 
 
 class FormatError(Error, ValueError):
     """A Matrix Market or wisdom file is malformed, ambiguous or too large."""
+
+
+class TraceError(Error, TypeError):
+    """A function that was given to `fuse` does something that a kernel cannot."""
 
 
 class DTypeError(Error, TypeError):

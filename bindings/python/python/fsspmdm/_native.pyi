@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, Self, TypeVar, final, overload
 
@@ -6,7 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
-__all__ = ["VERSION", "Handle", "Matrix", "Report"]
+__all__ = [
+    "VERSION",
+    "Dispatcher",
+    "Handle",
+    "Kernel",
+    "Matrix",
+    "Report",
+    "Route",
+    "aligned_empty",
+    "check_options",
+    "storage",
+]
 
 _Out = TypeVar("_Out", bound=NDArray[Any])
 
@@ -41,7 +52,7 @@ class Report:
 
 @disjoint_base
 class Handle:
-    def __new__(cls, a: Matrix, options: Mapping[str, object]) -> Self: ...
+    def __new__(cls, a: Matrix, options: dict[str, Any]) -> Self: ...
     @overload
     def execute(self, b: ArrayLike, out: None = None, *, parallel: bool = False) -> NDArray[Any]: ...
     @overload
@@ -54,3 +65,53 @@ class Handle:
     def nnz(self) -> int: ...
     @property
     def report(self) -> Report: ...
+
+def aligned_empty(shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]: ...
+def check_options(options: dict[str, Any]) -> None: ...
+def storage(blocks: NDArray[Any], is_written: bool) -> tuple[bool, int] | None: ...
+
+@final
+class Kernel:
+    def __new__(
+        cls,
+        steps: Sequence[tuple[str, Sequence[int], object]],
+        outputs: Sequence[tuple[int, int | None]],
+        dtype: str,
+        blocks_and_columns: tuple[int, int],
+        storages: Sequence[tuple[bool, int]],
+        options: dict[str, Any],
+    ) -> Self: ...
+    @property
+    def report(self) -> Report: ...
+
+@final
+class Route:
+    def __new__(cls, kernel: Kernel, seconds: float | None) -> Self: ...
+    @property
+    def kernel(self) -> Kernel: ...
+    @property
+    def is_expired(self) -> bool: ...
+    def expire(self) -> None: ...
+
+@disjoint_base
+class Dispatcher:
+    def __new__(cls) -> Self: ...
+    def __call__(
+        self,
+        *args: ArrayLike,
+        out: NDArray[Any] | tuple[NDArray[Any], ...] | None = None,
+        parallel: bool = False,
+        **kwargs: ArrayLike,
+    ) -> Any: ...
+    def _run(
+        self,
+        route: Route,
+        passed: tuple[tuple[Any, ...], dict[str, Any], object],
+        returned: object,
+        read: dict[int, NDArray[Any]],
+        numbers: dict[int, float],
+        written: dict[int, NDArray[Any]],
+        parallel: bool,
+    ) -> None: ...
+    @property
+    def report(self) -> Report | None: ...

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._convert import MatrixLike, check_out, to_array, to_matrix
 from ._errors import ArgumentError, DTypeError, ShapeError
 from ._native import Handle, Matrix
+from ._traced import OPERATIONS, Traced, refuse
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
@@ -124,6 +125,11 @@ class FsSpmdm(Handle):
 
     def _execute_converted(self, b: ArrayLike, out: NDArray[Any] | None, parallel: bool) -> NDArray[Any]:
         """What `execute` calls with arguments that it cannot use in place: refuses them, or goes through copies."""
+        if isinstance(b, Traced):
+            if out is not None:
+                refuse("execute with out=", "write op @ x")
+            product: NDArray[Any] = OPERATIONS[np.matmul](self, b)
+            return product
         array, (m, k) = to_array(b), self.shape
         if not isinstance(b, np.ndarray):
             return self.execute(array, out, parallel=parallel)

@@ -1,0 +1,141 @@
+"""The fused function that users see."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Hashable
+from functools import partial, update_wrapper
+from math import prod
+from threading import RLock
+from typing import Any, Literal, Self, TypedDict, Unpack, overload
+
+import numpy as np
+
+from ._errors import ArgumentError, DTypeError
+from ._kernels import Kernels, Layout, keep, size_class
+from ._native import Dispatcher, Kernel, check_options, storage
+from ._operands import Array, common_shape, find_updates, to_blocks, to_operand, to_results
+from ._trace import Trace, trace
+from ._traced import Traced, refuse
+
+MOST_TRACES = 32
+
+
+class Options(TypedDict, total=False):
+    effort: Literal["estimate", "measure", "patient"]
+    summation: Literal["fast", "plain"] | None
+    target: str | None
+    plan: str | None
+
+
+class Fused(Dispatcher):
+    """A NumPy function, compiled as one kernel by `fuse`. Any number of threads may call it at once.
+
+    Call it with the function's own arguments: arrays of shape (..., rows, n), or numbers. `out=` takes an array for
+    each result, which may be exactly one of the arguments. With `parallel=True`, a large call uses every core.
+    """
+
+    __wrapped__: Callable[..., Any]
+
+    def __new__(cls, function: Callable[..., Any], **options: Unpack[Options]) -> Self:
+        return super().__new__(cls)
+
+    def __init__(self, function: Callable[..., Any], **options: Unpack[Options]) -> None:
+        if not callable(function):
+            raise DTypeError(f"fuse takes a function, not a {type(function).__name__}")
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise ArgumentError(f"fuse has no option {min(unknown)!r}; it has effort, summation, target and plan")
+        update_wrapper(self, function, updated=())
+        self._options: dict[str, Any] = {"effort": "measure", "summation": None, "target": None, "plan": None} | options
+        check_options(self._options)
+        self._names = positional_names(function)
+        self._traces: dict[Hashable, Trace] = {}
+        self._kernels = Kernels()
+        self._lock = RLock()
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # A decorated function's name now means this object, so the plain function has no name to be pickled under.
+        name, found = getattr(self, "__qualname__", ""), sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (partial(Fused, **self._options), (self.__wrapped__,))
+
+    def __repr__(self) -> str:
+        return f"<fused {getattr(self, '__qualname__', self.__wrapped__)}>"
+
+    def _call_unseen(self, positional: tuple[Any, ...], keywords: dict[str, Any], out: Any, parallel: bool) -> Any:
+        """What a call comes to unless an earlier one like it needed no copies: checks it, and finds it a kernel."""
+        values = [*positional, *keywords.values()]
+        if any(isinstance(value, Traced) for value in values):
+            if out is not None:
+                refuse("out= in a call from another fused function")
+            return self.__wrapped__(*positional, **keywords)
+        names = self._names[: len(positional)]
+        names += [*(f"argument {index}" for index in range(len(names), len(positional))), *keywords]
+        converted = [to_operand(name, value) for name, value in zip(names, values, strict=True)]
+        arrays = {index: value for index, (value, _) in enumerate(converted) if isinstance(value, np.ndarray)}
+        numbers = {index: value for index, (value, _) in enumerate(converted) if isinstance(value, float)}
+        batch, n = common_shape(arrays, names)
+
+        signature = (tuple(parameter for _, parameter in converted), tuple(keywords))
+        with self._lock:
+            traced = self._traces.get(signature) or trace(self.__wrapped__, *signature)
+            keep(self._traces, signature, traced, MOST_TRACES)
+        results = to_results(out, traced, batch, n)
+        returned = tuple(results) if traced.returns_tuple else results[0]
+        if prod(batch) * n == 0:
+            return returned
+        updates = (None,) * len(results) if out is None else find_updates(results, arrays, names)
+
+        # Both are keyed by the place among the values and then the results.
+        read: dict[int, Array] = {}
+        written: dict[int, Array] = {}
+        for index, array in arrays.items():
+            if index not in updates:
+                read[index] = to_blocks(array, batch, traced.dtype, False)
+        for index, array in enumerate(results, len(values)):
+            matrix = array if array.ndim == len(batch) + 2 else array[..., None, :]
+            written[index] = to_blocks(matrix, batch, traced.dtype, True)
+
+        matrices = [*read.values(), *written.values()]
+        size = sum(blocks.nbytes for blocks in matrices)
+        storages: Any = tuple(storage(blocks, False) for blocks in matrices)
+        layout = Layout((traced, updates), n, storages, size_class(size))
+        outputs = [(result.step, update) for result, update in zip(traced.results, updates, strict=True)]
+        shape = (prod(batch), n)
+        create = partial(Kernel, traced.steps, outputs, traced.dtype.name, shape, storages, self._options)
+        with self._lock:
+            route = self._kernels.route(layout, size, create)
+        self._run(route, (positional, keywords, out), returned, read, numbers, written, parallel)
+        for array, blocks in zip(results, written.values(), strict=True):
+            if not np.may_share_memory(array, blocks):
+                array[...] = blocks.reshape(array.shape)
+        return returned
+
+
+def positional_names(function: Callable[..., Any]) -> list[str]:
+    """Names for messages, as far as the function tells them."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return []
+    for name in ("out", "parallel"):
+        if name in parameters and not isinstance(function, np.ufunc):
+            raise ArgumentError(f"the function has a parameter named {name}, which a fused call takes for itself")
+    return [name for name, parameter in parameters.items() if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD]
+
+
+@overload
+def fuse(function: Callable[..., Any], /, **options: Unpack[Options]) -> Fused: ...
+@overload
+def fuse(**options: Unpack[Options]) -> Callable[[Callable[..., Any]], Fused]: ...
+def fuse(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+    """Compiles a NumPy function of fixed matrices and pointwise operations as one kernel. Also a decorator.
+
+    The function sees arrays of shape (rows, n) and must keep their columns apart. It is traced when it is first called
+    with such arguments, so the matrices and constants that it uses are read then, and never again.
+
+    The options are `effort`, `summation`, `target` and `plan`, as for `FsSpmdm`.
+    """
+    return partial(Fused, **options) if function is None else Fused(function, **options)

@@ -1,0 +1,7 @@
+//! The native half of `fuse`: compiles what the Python half traced, and repeats calls that it has checked.
+
+pub mod blocks;
+pub mod dispatcher;
+mod graph;
+pub mod kernel;
+pub mod route;
