@@ -77,6 +77,7 @@ impl Instructions {
                 self.arithmetic += 1;
                 self.loads += reads(b);
             }
+            Inst::Root { .. } => self.arithmetic += 1,
             Inst::Fma { dst, a, b, c, .. } => {
                 self.arithmetic += 1;
                 self.loads += reads(b) + reads(c);

@@ -3,7 +3,7 @@
 use crate::base::error::Result;
 use crate::base::scalar::Precision;
 use crate::math::program::NewValues;
-use crate::system::caches::CacheLine;
+use crate::system::caches::{CacheLine, LINE};
 use crate::system::room::try_with_capacity;
 
 /// Numbers of one precision, aligned to a cache line and padded to a whole one.
@@ -43,6 +43,17 @@ impl Constants {
         self.len += 1;
         if let Some(terms) = &mut self.terms {
             terms.push(term.map_or(NO_TERM, |term| term as u32));
+        }
+    }
+
+    /// Puts integers after the numbers and their padding. No number may be pushed afterwards.
+    pub fn append_offsets(&mut self, offsets: &[u32]) {
+        for offsets in offsets.chunks(LINE / size_of::<u32>()) {
+            let mut line = CacheLine([0; LINE]);
+            for (bytes, offset) in line.0.chunks_mut(size_of::<u32>()).zip(offsets) {
+                bytes.copy_from_slice(&offset.to_le_bytes());
+            }
+            self.lines.push(line);
         }
     }
 

@@ -26,6 +26,10 @@ impl<'a> Emitter<'a> {
         self.body.push(inst);
     }
 
+    pub fn extend(&mut self, insts: impl IntoIterator<Item = Inst>) {
+        self.body.extend(insts);
+    }
+
     /// A label to be placed later.
     pub fn label(&mut self) -> Label {
         self.labels += 1;

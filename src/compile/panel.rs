@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use super::staging::Stride;
 use super::strips::Columns;
-use super::verify::{Contract, Linear, Region, RegionId, Value};
+use super::verify::{Content, Contract, Linear, Region, RegionId};
 use crate::base::scalar::Precision;
 use crate::matrix::signature::Signature;
 
@@ -60,15 +60,22 @@ pub(crate) struct Geometry {
     pub strides: Vec<Stride>,
 }
 
+/// The regions in the [contract](Geometry::contract) of a panel.
+pub(crate) const BUFFER_REGION: RegionId = 0;
+
+pub(crate) fn operand_region(operand: usize) -> RegionId {
+    1 + operand
+}
+
 impl Geometry {
     /// The contract of a function whose arguments are its `constants`, the starts of the first two operands, and the
-    /// [`Panel`], which brings a buffer of `buffer_bytes`.
+    /// [`Panel`], whose buffer has so many rows of so many bytes.
     pub fn contract(
         &self,
         signature: &Signature,
         precision: Precision,
         constants: Region,
-        buffer_bytes: usize,
+        (buffer_rows, buffer_stride): (usize, usize),
     ) -> Contract {
         let mut contract = Contract::default();
         let columns = match self.columns {
@@ -76,8 +83,10 @@ impl Geometry {
             Columns::UpTo(most) => contract.number(0, Some(most)),
         };
         let row_bytes = Linear::default().plus(precision.bytes() as i64, &columns);
-        let buffer = contract.add(Region::flat(Linear::of(buffer_bytes)).writable());
-        let mut words = vec![(Word::Columns, Value::Number(columns)), (Word::Buffer, Value::start_of(buffer))];
+        let buffer =
+            Region { rows: buffer_rows, stride: Some(buffer_stride), ..Region::flat(Linear::of(buffer_stride)) };
+        let buffer = contract.add(buffer.writable());
+        let mut words = vec![(Word::Columns, Content::Number(columns)), (Word::Buffer, Content::start_of(buffer))];
         let mut regions: Vec<RegionId> = Vec::new();
         for (index, (operand, stride)) in signature.operands.iter().zip(&self.strides).enumerate() {
             let region = contract.add(Region {
@@ -86,14 +95,14 @@ impl Geometry {
                 is_writable: operand.role.has_outputs(),
                 ..Region::flat(row_bytes.clone())
             });
-            words.push((Word::Start(index), Value::start_of(region)));
-            words.push((Word::Stride(index), Value::RowOffset(region, 1)));
+            words.push((Word::Start(index), Content::start_of(region)));
+            words.push((Word::Stride(index), Content::RowOffset(region, 1)));
             regions.push(region);
         }
         let panel_bytes = Word::Start(regions.len()).offset();
         let panel = Region::record(panel_bytes, words.into_iter().map(|(word, value)| (word.offset(), value)));
-        let start = |operand: usize| regions.get(operand).map_or(Value::Unknown, |&region| Value::start_of(region));
-        let [constants, panel] = [constants, panel].map(|region| Value::start_of(contract.add(region)));
+        let start = |operand: usize| regions.get(operand).map_or(Content::Unknown, |&region| Content::start_of(region));
+        let [constants, panel] = [constants, panel].map(|region| Content::start_of(contract.add(region)));
         contract.arguments = [constants, start(0), start(1), panel];
         contract
     }

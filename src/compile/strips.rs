@@ -34,6 +34,8 @@ pub(crate) struct Vectors {
     /// The size of a whole one.
     pub bytes: usize,
     pub may_mask: bool,
+    /// Whether arithmetic may run on lanes that hold no column, as it does for two f32 in the shortest register.
+    pub may_idle: bool,
     /// Computing some columns twice is harmless, because all of C is read before any of it is written.
     pub may_overlap: bool,
 }
@@ -53,7 +55,7 @@ impl Vectors {
             vectors.push(Vector { shared: (size - tail) as i32, ..Vector::new(size, offset) });
         } else {
             for size in self.narrower_sizes() {
-                if tail & size != 0 {
+                while offset + size <= row_bytes {
                     vectors.push(Vector::new(size, offset));
                     offset += size;
                 }
@@ -64,7 +66,8 @@ impl Vectors {
 
     /// From half a vector down to one element.
     fn narrower_sizes(&self) -> impl Iterator<Item = usize> {
-        (self.precision.bytes().ilog2()..self.bytes.ilog2()).rev().map(|power| 1 << power)
+        let sizes = (self.precision.bytes().ilog2()..self.bytes.ilog2()).rev().map(|power| 1 << power);
+        sizes.filter(|&size| self.may_idle || size >= 16 || size == self.precision.bytes())
     }
 
     /// Strips of at most `width` vectors that cover the columns when each in turn runs as often as it fits.
@@ -80,6 +83,7 @@ impl Vectors {
                     strips.push(whole(width));
                 }
                 strips.extend(self.cover(row_bytes % (width * self.bytes)).chunks(width).map(strip));
+                strips.dedup();
             }
             Columns::UpTo(_) if row_bytes <= NARROW_BYTES => {
                 let sizes = [self.bytes].into_iter().chain(self.narrower_sizes());
@@ -128,9 +132,9 @@ impl Strip {
         self.least_columns != self.whole_columns
     }
 
-    /// How often it runs when `left` columns remain, and how many remain then. A masked strip takes them all.
+    /// How often it fits when `left` columns remain, and how many remain then. A masked strip takes them all.
     #[inline]
-    pub fn turns(&self, left: usize) -> (usize, usize) {
+    pub fn fits(&self, left: usize) -> (usize, usize) {
         if left < self.least_columns {
             (0, left)
         } else if self.is_masked() {

@@ -43,7 +43,15 @@ impl<'a> Job<'a> {
         let bytes = plan.vector_bytes(&machine);
         // Shorter vectors do without masks, which gives the timer that choice too.
         let may_mask = machine.masks && bytes == usize::from(machine.vector_bytes);
-        Ok(Vectors { precision: self.program.precision, bytes, may_mask, may_overlap: false })
+        // A graph could divide by the zeros in idle lanes, and so trap in a program that asks for that.
+        let may_idle = !self.signature.is_graph();
+        Ok(Vectors {
+            precision: self.program.precision,
+            bytes,
+            may_mask: may_mask && may_idle,
+            may_idle,
+            may_overlap: false,
+        })
     }
 
     /// A description of the code for a plan, which costs nothing unless it is printed.
@@ -71,6 +79,7 @@ impl<'a> Job<'a> {
             && plan.packing == Packing::None
             && plan.prefetch != Prefetch::NextPanel
             && !self.is_candidate
+            && !signature.is_graph()
             && Staging::is_needless(signature, precision);
         let columns = plan.nc.min(n).max(1);
         Panels { columns, are_open, narrow_columns: if are_open { 0 } else { n % columns } }

@@ -142,13 +142,13 @@ fn objection(space: &Space<'_>, plan: &Plan) -> Option<&'static str> {
 }
 
 /// The most axes that any kind has.
-pub(crate) fn most_axes() -> usize {
-    KINDS.iter().map(|&kernel| strategy(kernel).axes().len()).max().unwrap_or(0)
+pub(crate) fn most_axes(space: &Space<'_>) -> usize {
+    KINDS.iter().map(|&kernel| strategy(kernel).axes(space).len()).max().unwrap_or(0)
 }
 
 /// The usable plans that differ from `plan` along its kind's axis of this rank.
 pub(crate) fn variations(space: &Space<'_>, plan: Plan, rank: usize) -> Vec<Plan> {
-    let Some(axis) = strategy(plan.kernel).axes().get(rank) else { return Vec::new() };
+    let Some(axis) = strategy(plan.kernel).axes(space).get(rank) else { return Vec::new() };
     let only = space.only.map(|(_, nr)| (plan.kernel, nr));
     let mut plans = axis(space, plan);
     plans.retain(|plan| {

@@ -5,7 +5,7 @@ use crate::compile::core::Core;
 use crate::compile::ir::Machine;
 use crate::compile::staging::Staging;
 use crate::math::program::{Operations, Program};
-use crate::matrix::signature::{Operand, Signature};
+use crate::matrix::signature::{Operand, Role, Signature};
 use crate::system::caches::{Caches, LINE};
 
 /// Bypassing the cache for less than this saves less time than the fence after it takes.
@@ -70,6 +70,12 @@ impl Space<'_> {
         (self.program.inputs + self.program.outputs).max(1)
     }
 
+    /// The memory that a typical call works through.
+    pub fn typical_bytes(&self) -> usize {
+        let columns = self.signature.columns().saturating_mul(self.signature.graph_blocks.unwrap_or(1));
+        columns.saturating_mul(self.rows() * self.column_bytes())
+    }
+
     pub fn terms(&self) -> usize {
         self.program.coefficients().len()
     }
@@ -132,12 +138,14 @@ impl Space<'_> {
     pub fn usable_stores(&self) -> Stores {
         let (mut is_aligned, mut bytes) = (self.is_in_place(), 0usize);
         for Operand { role, storage } in &self.signature.operands {
-            if role.has_outputs() {
+            if *role == Role::Output {
                 is_aligned &= storage.steps().0.is_multiple_of(self.lanes()) || storage.rows == 1;
                 bytes = bytes.saturating_add(storage.rows.saturating_mul(storage.columns));
             }
         }
-        let is_large = bytes.saturating_mul(self.column_bytes()) >= FENCE_BYTES;
+        let is_large = bytes
+            .saturating_mul(self.column_bytes() * self.signature.graph_blocks.unwrap_or(1).min(FENCE_BYTES))
+            >= FENCE_BYTES;
         if is_aligned && is_large && self.program.beta == 0.0 { self.stores } else { Stores::Cached }
     }
 

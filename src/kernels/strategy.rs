@@ -56,7 +56,7 @@ pub(crate) trait Strategy: Sync {
     }
 
     /// The ways to vary a plan that has done well, the most rewarding first.
-    fn axes(&self) -> &'static [Axis] {
+    fn axes(&self, _space: &Space<'_>) -> &'static [Axis] {
         &[]
     }
 

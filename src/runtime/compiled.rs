@@ -15,6 +15,7 @@ use crate::kernels::plan::{Plan, Stores};
 use crate::kernels::strategy::{Body, Lowered};
 use crate::math::program::NewValues;
 use crate::matrix::pack;
+use crate::matrix::signature::Role;
 use crate::matrix::strided::Strided;
 use crate::system::buffer::with_buffer;
 use crate::system::caches::LINE;
@@ -41,6 +42,8 @@ struct Use {
     rows: usize,
     is_read: bool,
     is_written: bool,
+    /// Whether non-temporal stores, if the plan has any, go to it.
+    is_streamed: bool,
 }
 
 pub(crate) struct Compiled {
@@ -70,7 +73,12 @@ impl Compiled {
         let (program, mut uses) = (job.program, Vec::new());
         for operand in &job.signature.operands {
             let is_read = if operand.role.has_inputs() { program.reads_inputs() } else { program.beta != 0.0 };
-            uses.push(Use { rows: operand.storage.rows, is_read, is_written: operand.role.has_outputs() });
+            uses.push(Use {
+                rows: operand.storage.rows,
+                is_read,
+                is_written: operand.role.has_outputs(),
+                is_streamed: operand.role == Role::Output,
+            });
         }
         Ok(Box::new(Self {
             plan,
@@ -129,10 +137,10 @@ impl Compiled {
         let has_more_panels = call.columns > self.panel_columns();
         let panel_step = if has_more_panels { self.panel_columns() * self.staging.stored.bytes() } else { 0 };
         for operand in 0..self.operands::<N>() {
-            let (Use { rows, is_written, .. }, matrix) = (self.uses[operand], call.matrices[operand]);
+            let (Use { rows, is_streamed, .. }, matrix) = (self.uses[operand], call.matrices[operand]);
             let row_step = if rows > 1 { matrix.down } else { 0 };
             let is_aligned = (matrix.start.addr() | row_step | panel_step) & self.alignment_mask == 0;
-            if is_written && (!is_aligned || self.copy_stride(call, operand).is_some()) {
+            if is_streamed && (!is_aligned || self.copy_stride(call, operand).is_some()) {
                 return false;
             }
         }
@@ -198,7 +206,7 @@ impl Compiled {
         let (mut copies, mut copied_bytes) = ([None; N], 0);
         for (operand, copy) in copies.iter_mut().enumerate().take(self.uses.len()) {
             if let Some(stride) = self.copy_stride(call, operand) {
-                let Use { rows, is_read, is_written } = self.uses[operand];
+                let Use { rows, is_read, is_written, .. } = self.uses[operand];
                 *copy = Some((copied_bytes, stride));
                 if is_read || is_written {
                     copied_bytes += (rows * stride).next_multiple_of(LINE);

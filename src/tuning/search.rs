@@ -52,7 +52,7 @@ impl<'a> Search<'a> {
         };
         let mut leaders = self.contest(Vec::new(), seeds, budget.max(LEAST_TIME_FOR_SEEDS));
         for _ in 0..sweeps {
-            for axis in 0..list::most_axes() {
+            for axis in 0..list::most_axes(space) {
                 let plans = self.new_variations(space, &leaders, axis);
                 if !plans.is_empty() && self.timer.stopwatch.elapsed() < budget {
                     leaders = self.contest(leaders, plans, budget);

@@ -20,11 +20,11 @@ pub struct Choices<'a> {
 }
 
 impl Choices<'_> {
-    fn below(&mut self, limit: usize) -> usize {
+    pub fn below(&mut self, limit: usize) -> usize {
         self.bytes.split_off_first().map_or_else(|| self.rng.usize(..limit), |&byte| usize::from(byte) % limit)
     }
 
-    fn among<T: Copy>(&mut self, options: &[T]) -> T {
+    pub fn among<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.below(options.len())]
     }
 
@@ -66,7 +66,7 @@ impl Choices<'_> {
         }
     }
 
-    fn plan(&mut self, kernel: Kernel, target: Target) -> Plan {
+    pub fn plan(&mut self, kernel: Kernel, target: Target) -> Plan {
         let mut plan = Plan::new(kernel);
         plan.nc = self.among(&[1, 3, 8, 16, 20, 32, 64, 256, 256]);
         plan.packing = self.among(&[Packing::None, Packing::None, Packing::B]);
@@ -92,15 +92,15 @@ impl Choices<'_> {
 
 /// Where a matrix lies in its slice.
 #[derive(Clone, Copy, Debug)]
-struct Placement {
-    shape: (usize, usize),
-    order: Order,
-    leading: usize,
+pub struct Placement {
+    pub shape: (usize, usize),
+    pub order: Order,
+    pub leading: usize,
     edge: Edge,
 }
 
 impl Placement {
-    fn choose(choices: &mut Choices<'_>, shape: (usize, usize), order: Order) -> Self {
+    pub fn choose(choices: &mut Choices<'_>, shape: (usize, usize), order: Order) -> Self {
         let least = if order == Order::RowMajor { shape.1 } else { shape.0 };
         let leading = choices.among(&[
             least,
@@ -119,7 +119,7 @@ impl Placement {
     }
 
     /// `count` copies of a row-major matrix, with `gap` between their entries.
-    fn place<T: Tested>(&self, values: &[T], count: usize, gap: T) -> Guarded<T> {
+    pub fn place<T: Tested>(&self, values: &[T], count: usize, gap: T) -> Guarded<T> {
         let step = self.leading * if self.order == Order::RowMajor { self.shape.0 } else { self.shape.1 };
         let len = values.len().checked_sub(1).map_or(0, |last| (count - 1) * step + self.index(last) + 1);
         let mut memory = Guarded::new(len, self.edge);

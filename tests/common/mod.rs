@@ -6,6 +6,8 @@
 pub mod case;
 pub mod contract;
 pub mod element;
+pub mod graph_case;
+pub mod graphs;
 pub mod guarded;
 pub mod matrices;
 

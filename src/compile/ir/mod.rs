@@ -5,6 +5,7 @@
 mod print;
 
 use crate::base::scalar::Precision;
+use crate::math::program::Comparison;
 
 /// A vector register, below [`Machine::registers`]. Back ends may number the hardware's registers in any order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,11 +73,32 @@ pub(crate) enum Operand {
     Lane(Vreg, u8),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BinaryOp {
     Add,
     Sub,
     Mul,
+    Div,
+    /// NaN if `b` is. If only `a` is, the result is either.
+    Min,
+    Max,
+    /// All ones where it holds, and zeros elsewhere. This and the operations on bits take `b` in a register.
+    Compare(Comparison),
+    And,
+    /// The bits of `b` that are not set in `a`.
+    AndNot,
+    Or,
+}
+
+impl BinaryOp {
+    pub fn commutes(self) -> bool {
+        matches!(self, Self::Add | Self::Mul)
+    }
+
+    /// Whether `b` may be in memory.
+    pub fn reads_memory(self) -> bool {
+        !matches!(self, Self::Compare(_) | Self::And | Self::AndNot | Self::Or)
+    }
 }
 
 /// What a prefetched line is wanted for.
@@ -137,6 +159,12 @@ pub(crate) enum Inst {
         dst: Vreg,
         a: Vreg,
         b: Operand,
+    },
+    /// The square root.
+    Root {
+        span: Span,
+        dst: Vreg,
+        src: Vreg,
     },
     /// `dst = ±a·b ± c`, rounded once. It is one instruction where `dst` is `c`, or with
     /// [`Machine::flexible_fma`] any of the sources. Without that, `dst` is `c` or no source at all, and `c` is not

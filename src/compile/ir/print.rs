@@ -51,6 +51,7 @@ impl Display for Inst {
             Self::Binary { op, span, dst, a, b } => {
                 write!(f, "{dst} = {}.{span} {a}, {b}", format!("{op:?}").to_lowercase())
             }
+            Self::Root { span, dst, src } => write!(f, "{dst} = root.{span} {src}"),
             Self::Fma { span, dst, a, b, c, negate_product, negate_addend } => {
                 let (product, addend) = (if negate_product { "-" } else { "" }, if negate_addend { '-' } else { '+' });
                 write!(f, "{dst} = fma.{span} {product}{a} * {b} {addend} {c}")

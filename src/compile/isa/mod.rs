@@ -11,6 +11,7 @@ mod x86;
 
 use crate::base::target::Target;
 use crate::compile::ir::{Function, Machine};
+pub(crate) use usage::written_gpr;
 
 /// The distance between stack probes: the smallest guard page of any supported system.
 const PAGE_BYTES: u32 = 4096;

@@ -29,6 +29,7 @@ impl Usage {
                 | Inst::LoadUpper { span, dst, .. }
                 | Inst::Broadcast { span, dst, .. }
                 | Inst::Binary { span, dst, .. }
+                | Inst::Root { span, dst, .. }
                 | Inst::Fma { span, dst, .. } => {
                     usage.vregs |= 1 << dst.0;
                     usage.wide_vregs |= u32::from(span.bytes > 16) << dst.0;
@@ -75,7 +76,7 @@ impl Usage {
     }
 }
 
-pub(super) fn written_gpr(inst: &Inst) -> Option<Gpr> {
+pub(crate) fn written_gpr(inst: &Inst) -> Option<Gpr> {
     match *inst {
         Inst::Set { dst, .. }
         | Inst::Offset { dst, .. }

@@ -9,7 +9,7 @@ pub(crate) type RegionId = usize;
 
 /// What an integer register holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Value {
+pub(crate) enum Content {
     #[default]
     Unknown,
     Number(Linear),
@@ -30,13 +30,13 @@ pub(crate) enum Value {
 pub(crate) struct Region {
     pub rows: usize,
     pub row_bytes: Linear,
-    /// Bytes between rows; `None` if the kernel learns that as a [`Value::RowOffset`].
+    /// Bytes between rows; `None` if the kernel learns that as a [`Content::RowOffset`].
     pub stride: Option<usize>,
     pub is_writable: bool,
     /// If there are [`Contract::members`] like it, the bytes from each to the next.
     pub step: Option<Linear>,
     /// What integer loads from these bytes give.
-    pub fields: Vec<(Range<usize>, Value)>,
+    pub fields: Vec<(Range<usize>, Content)>,
 }
 
 impl Region {
@@ -46,7 +46,7 @@ impl Region {
     }
 
     /// A structure of so many bytes to read, with these words at these offsets.
-    pub fn record(bytes: usize, words: impl IntoIterator<Item = (usize, Value)>) -> Self {
+    pub fn record(bytes: usize, words: impl IntoIterator<Item = (usize, Content)>) -> Self {
         let fields = words.into_iter().map(|(offset, value)| (offset..offset + 8, value)).collect();
         Self { fields, ..Self::flat(Linear::of(bytes)) }
     }
@@ -59,7 +59,7 @@ impl Region {
 #[derive(Clone, Default)]
 pub(crate) struct Contract {
     pub regions: Vec<Region>,
-    pub arguments: [Value; 4],
+    pub arguments: [Content; 4],
     /// The length of every series of regions.
     pub members: Option<Linear>,
     pub(super) knowledge: Knowledge,
@@ -71,13 +71,14 @@ impl Contract {
         self.knowledge.symbol(most.map_or(1 << 62, |most| (most - least) as i64)).shifted(least as i64)
     }
 
-    pub fn add(&mut self, region: Region) -> RegionId {
+    pub fn add(&mut self, mut region: Region) -> RegionId {
+        region.fields.sort_by_key(|field| field.0.start);
         self.regions.push(region);
         self.regions.len() - 1
     }
 }
 
-impl Value {
+impl Content {
     pub fn start_of(region: RegionId) -> Self {
         Self::Pointer { region, bytes: Linear::default(), most_row: 0 }
     }

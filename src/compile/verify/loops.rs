@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Linear, MASK, Registers, Value, Verifier};
+use super::{Content, Linear, MASK, Registers, Verifier};
 use crate::compile::ir::{Function, Inst, Label};
 
 /// How far each register moves on every turn of a loop; `None` if it does anything else.
@@ -28,7 +28,7 @@ fn after_turns(start: &Registers, moves: &Moves, turns: &Linear) -> Registers {
 
 impl Verifier<'_> {
     fn moves_since(&self, start: &Registers) -> Moves {
-        (0..=MASK).map(|at| self.registers[at].since(&start[at]).filter(|_| start[at] != Value::Unknown)).collect()
+        (0..=MASK).map(|at| self.registers[at].since(&start[at]).filter(|_| start[at] != Content::Unknown)).collect()
     }
 
     /// Proves the body safe on every turn, and returns the moves. `enter` gives the registers on a turn, for some moves.
@@ -58,7 +58,7 @@ impl Verifier<'_> {
     pub(super) fn counted_loop(&mut self, at: usize, label: Label, end: usize) -> Option<usize> {
         let close = self.labels[label.0 as usize].1;
         let &Inst::Repeat { counter, .. } = self.body[..end].get(close).filter(|_| close > at)? else { return None };
-        let Value::Number(count) = self.get(counter).clone() else { return None };
+        let Content::Number(count) = self.get(counter).clone() else { return None };
         (self.contract.knowledge.least(&count) >= 1).then_some(())?;
         let (start, was_in_series) = (self.registers.clone(), self.is_in_series);
         let is_series = !was_in_series && self.contract.members.as_ref() == Some(&count);
@@ -71,7 +71,7 @@ impl Verifier<'_> {
             let mut entered = after_turns(&start, moves, &turn);
             // A pointer that moves on to the next of a series is the same pointer into a like region.
             for ((entered, start), moved) in entered.iter_mut().zip(&start).zip(moves) {
-                if let &Value::Pointer { region, ref bytes, .. } = start
+                if let &Content::Pointer { region, ref bytes, .. } = start
                     && is_series
                     && moved.is_some()
                     && *moved == this.contract.regions[region].step
@@ -85,7 +85,7 @@ impl Verifier<'_> {
         self.is_in_series = was_in_series;
         let moves = moves.filter(|moves| moves[usize::from(counter.0)] == Some(Linear::default()))?;
         let mut finished = after_turns(&start, &moves, &count);
-        finished[usize::from(counter.0)] = Value::Number(Linear::default());
+        finished[usize::from(counter.0)] = Content::Number(Linear::default());
         self.set_all(finished);
         Some(close + 1)
     }
@@ -96,7 +96,7 @@ impl Verifier<'_> {
         let Inst::JumpIfBelow { value, limit, target } = self.body[at] else { return None };
         let (after, limit) =
             (Some(self.labels[target.0 as usize].0).filter(|&after| at < after && after < end)?, i64::from(limit));
-        let Value::Number(left) = self.get(value).clone() else { return None };
+        let Content::Number(left) = self.get(value).clone() else { return None };
         // The comparison is unsigned.
         (self.contract.knowledge.least(&left) >= 0 && limit >= 0).then_some(())?;
         let top = match self.body[at + 1..after] {

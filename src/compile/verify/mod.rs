@@ -13,12 +13,12 @@ use std::ops::Range;
 
 use crate::base::error::{Error, Result};
 use crate::compile::ir::{Address, Function, Gpr, Inst, Operand, Span};
-pub(crate) use contract::{Contract, Region, RegionId, Value};
+pub(crate) use contract::{Content, Contract, Region, RegionId};
 pub(crate) use linear::Linear;
 
 /// The integer registers, [`Gpr::FRAME`], and the lanes of the mask.
 /// They are on the heap, since each level of nested loops keeps several copies and the stack may be short.
-type Registers = Vec<Value>;
+type Registers = Vec<Content>;
 const MASK: usize = Gpr::COUNT as usize + 1;
 
 /// How far from a register memory may be touched. It is worked out once, and serves until the register changes.
@@ -49,10 +49,10 @@ struct Verifier<'a> {
 }
 
 pub(crate) fn verify(function: &Function<'_>, mut contract: Contract) -> Result<()> {
-    let mut registers = vec![Value::Unknown; MASK + 1];
+    let mut registers = vec![Content::Unknown; MASK + 1];
     registers[..4].clone_from_slice(&contract.arguments);
     let frame = contract.add(Region::flat(Linear::of(function.frame_bytes as usize)).writable());
-    registers[usize::from(Gpr::FRAME.0)] = Value::start_of(frame);
+    registers[usize::from(Gpr::FRAME.0)] = Content::start_of(frame);
     let mut verifier = Verifier {
         body: function.body,
         element_bytes: function.precision.bytes() as i64,
@@ -83,11 +83,11 @@ impl Verifier<'_> {
         }
     }
 
-    fn get(&self, register: Gpr) -> &Value {
+    fn get(&self, register: Gpr) -> &Content {
         &self.registers[usize::from(register.0)]
     }
 
-    fn set(&mut self, register: Gpr, value: Value) -> Option<()> {
+    fn set(&mut self, register: Gpr, value: Content) -> Option<()> {
         (self.registers[usize::from(register.0)], self.reaches[usize::from(register.0)]) = (value, None);
         (register != Gpr::FRAME).then_some(())
     }
@@ -109,7 +109,7 @@ impl Verifier<'_> {
             Inst::StoreUpper { span, dst, .. } => self.access(dst, half(span), true),
             Inst::Binary { span, b, .. } => self.operand(b, span, element),
             Inst::Fma { span, b, c, .. } => self.operand(b, span, element).and(self.operand(c, span, element)),
-            Inst::Zero { .. } | Inst::Prefetch { .. } => Some(()),
+            Inst::Zero { .. } | Inst::Root { .. } | Inst::Prefetch { .. } => Some(()),
             _ => self.integer_step(inst),
         }
     }
@@ -120,19 +120,19 @@ impl Verifier<'_> {
                 (self.registers[MASK], self.reaches) = (self.get(lanes).clone(), [None; MASK]);
                 Some(())
             }
-            Inst::Set { dst, value } => self.set(dst, Value::Number(Linear::default().shifted(value))),
+            Inst::Set { dst, value } => self.set(dst, Content::Number(Linear::default().shifted(value))),
             Inst::Offset { dst, src } => self.set(dst, self.evaluate(src)),
             Inst::Scale { dst, src, factor } => match *self.get(src) {
-                Value::RowOffset(region, row) if factor >= 0 => {
-                    self.set(dst, Value::RowOffset(region, row * i64::from(factor)))
+                Content::RowOffset(region, row) if factor >= 0 => {
+                    self.set(dst, Content::RowOffset(region, row * i64::from(factor)))
                 }
-                _ => self.set(dst, Value::Unknown),
+                _ => self.set(dst, Content::Unknown),
             },
             Inst::Multiply { dst, src } => match (self.get(dst), self.get(src)) {
-                (&Value::RowNumber(region), &Value::RowOffset(same, 1)) if region == same => {
-                    self.set(dst, Value::RowOffset(region, self.contract.regions[region].rows.max(1) as i64 - 1))
+                (&Content::RowNumber(region), &Content::RowOffset(same, 1)) if region == same => {
+                    self.set(dst, Content::RowOffset(region, self.contract.regions[region].rows.max(1) as i64 - 1))
                 }
-                _ => self.set(dst, Value::Unknown),
+                _ => self.set(dst, Content::Unknown),
             },
             Inst::LoadIndex { dst, src } => self.load_integer(dst, src, 4),
             Inst::LoadWord { dst, src } => self.load_integer(dst, src, 8),
@@ -141,29 +141,33 @@ impl Verifier<'_> {
         }
     }
 
-    fn evaluate(&self, Address { base, index, offset }: Address) -> Value {
+    fn evaluate(&self, Address { base, index, offset }: Address) -> Content {
         let value = self.get(base).plus(offset.into(), &Linear::of(1));
         match (value, index.map(|index| self.get(index))) {
             (value, None) => value,
-            (value, Some(Value::Number(amount))) => value.plus(1, amount),
-            (Value::Pointer { region, bytes, most_row }, Some(&Value::RowOffset(same, rows))) if region == same => {
-                Value::Pointer { region, bytes, most_row: most_row + rows }
+            (value, Some(Content::Number(amount))) => value.plus(1, amount),
+            (Content::Pointer { region, bytes, most_row }, Some(&Content::RowOffset(same, rows))) if region == same => {
+                Content::Pointer { region, bytes, most_row: most_row + rows }
             }
-            _ => Value::Unknown,
+            _ => Content::Unknown,
         }
     }
 
     fn load_integer(&mut self, dst: Gpr, src: Address, size: u8) -> Option<()> {
         let checked = self.access(src, Span { bytes: size, masked: false }, false);
-        let field = || {
-            let Value::Pointer { region, bytes, .. } = self.evaluate(src) else { return None };
-            let is_aligned =
-                bytes.constant % i64::from(size) == 0 && bytes.divided(size.into())?[1] == Linear::default();
-            let ends = [bytes.constant, self.contract.knowledge.most(&bytes).saturating_add(i64::from(size) - 1)];
-            let covers = |range: &Range<usize>| is_aligned && ends.iter().all(|&end| range.contains(&(end as usize)));
-            self.contract.regions[region].fields.iter().find(|field| covers(&field.0)).map(|field| field.1.clone())
-        };
-        self.set(dst, field().unwrap_or_default()).and(checked)
+        let content = self.field(src, size.into()).unwrap_or_default();
+        self.set(dst, content).and(checked)
+    }
+
+    /// What an integer of so many bytes at an address holds, if it lies in one field whatever the symbols are.
+    fn field(&self, address: Address, size: i64) -> Option<Content> {
+        let Content::Pointer { region, bytes, .. } = self.evaluate(address) else { return None };
+        let is_aligned = bytes.constant % size == 0 && bytes.divided(size)?[1] == Linear::default();
+        let (first, last) =
+            (bytes.constant as usize, self.contract.knowledge.most(&bytes).saturating_add(size - 1) as usize);
+        let fields = &self.contract.regions[region].fields;
+        let (range, content) = fields.get(fields.partition_point(|field| field.0.end <= first))?;
+        if is_aligned && range.contains(&first) && range.contains(&last) { Some(content.clone()) } else { None }
     }
 
     #[inline]
@@ -187,7 +191,7 @@ impl Verifier<'_> {
         let reach = self.reaches[base].as_ref()?;
         let indexed_row = match address.index.map(|index| self.get(index)) {
             None => 0,
-            Some(&Value::RowOffset(region, row)) if region == reach.region => row,
+            Some(&Content::RowOffset(region, row)) if region == reach.region => row,
             Some(_) => return None,
         };
         let offset = reach.offset + i64::from(address.offset);
@@ -200,14 +204,14 @@ impl Verifier<'_> {
 
     #[inline(never)]
     fn reach(&self, base: Gpr) -> Option<Reach> {
-        let &Value::Pointer { region, ref bytes, most_row } = self.get(base) else { return None };
+        let &Content::Pointer { region, ref bytes, most_row } = self.get(base) else { return None };
         let (Region { rows, row_bytes, stride, .. }, knowledge) =
             (&self.contract.regions[region], &self.contract.knowledge);
         let stride = stride.filter(|&stride| stride > 0 && *rows > 1).map_or(i64::MAX, |stride| stride as i64);
         let [later_rows, later_bytes] = bytes.divided(stride)?;
         let left = row_bytes.plus(-1, &later_bytes);
         let bytes_before_mask = match &self.registers[MASK] {
-            Value::Number(lanes) if knowledge.least(lanes) >= 0 => {
+            Content::Number(lanes) if knowledge.least(lanes) >= 0 => {
                 knowledge.least(&left.plus(-self.element_bytes, lanes))
             }
             _ => -1,

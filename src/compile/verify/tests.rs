@@ -16,7 +16,8 @@ fn is_proved(is_fixed: bool, body: &[Inst]) -> bool {
     let columns = if is_fixed { Linear::of(8) } else { contract.number(0, Some(50)) };
     let row_bytes = Linear::default().plus(8, &columns);
     let matrix = contract.add(Region { rows: 3, row_bytes, stride: is_fixed.then_some(100), ..Region::default() });
-    contract.arguments = [Value::start_of(matrix), Value::Number(columns), Value::RowOffset(matrix, 1), Value::Unknown];
+    contract.arguments =
+        [Content::start_of(matrix), Content::Number(columns), Content::RowOffset(matrix, 1), Content::Unknown];
     verify(&Function { precision: Precision::F64, body, labels: 2, frame_bytes: 64 }, contract).is_ok()
 }
 

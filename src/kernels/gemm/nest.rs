@@ -15,7 +15,7 @@ use crate::compile::core::Core;
 use crate::compile::emitter::Emitter;
 use crate::compile::ir::{Address, Function, Gpr, Hint, Inst};
 use crate::compile::tile::Tile;
-use crate::compile::verify::{Contract, Linear, Region, Value};
+use crate::compile::verify::{Content, Contract, Linear, Region};
 use crate::kernels::plan::Prefetch;
 use crate::math::program::Start;
 use crate::system::caches::LINE;
@@ -124,19 +124,19 @@ impl Nest {
         let (mut contract, element) = (Contract::default(), self.precision.bytes());
         let a = if self.down[A] == element { (self.k, self.m, self.a_across) } else { (self.m, self.k, self.down[A]) };
         let products = contract.number(1, None);
-        let mut words = vec![(offset_of!(Args, products), Value::Number(products.clone()))];
+        let mut words = vec![(offset_of!(Args, products), Content::Number(products.clone()))];
         for (matrix, (rows, columns, stride)) in
             [a, (self.k, self.n, self.down[B]), (self.m, self.n, self.down[C])].into_iter().enumerate()
         {
             let (step, argument) = (contract.number(0, None), usize::from(arguments[matrix]));
-            words.push((offset_of!(Args, steps) + argument * size_of::<usize>(), Value::Number(step.clone())));
+            words.push((offset_of!(Args, steps) + argument * size_of::<usize>(), Content::Number(step.clone())));
             // All products of a sum share one C.
             let (step, is_writable) = if matrix == C { (None, true) } else { (Some(step), false) };
             let region =
                 Region { rows, stride: Some(stride), step, is_writable, ..Region::flat(Linear::of(columns * element)) };
-            contract.arguments[argument] = Value::start_of(contract.add(region));
+            contract.arguments[argument] = Content::start_of(contract.add(region));
         }
-        contract.arguments[3] = Value::start_of(contract.add(Region::record(size_of::<Args>(), words)));
+        contract.arguments[3] = Content::start_of(contract.add(Region::record(size_of::<Args>(), words)));
         contract.members = Some(products);
         contract
     }

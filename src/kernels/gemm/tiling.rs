@@ -81,7 +81,7 @@ impl Model {
         const FREE_WAYS: usize = 6;
         let sets = WAY_BYTES >> b_down.trailing_zeros().clamp(6, WAY_BYTES.ilog2());
         let (bytes, may_mask) = (core.machine.vector_bytes.into(), core.machine.masks);
-        let vectors = Vectors { precision, bytes, may_mask, may_overlap: true };
+        let vectors = Vectors { precision, bytes, may_mask, may_idle: true, may_overlap: true };
         Self { core, vectors, steps: steps as f64, is_crowded: b_rows > FREE_WAYS * sets }
     }
 

@@ -81,12 +81,14 @@ pub struct Plan {
     pub nc: usize,
     /// Whether each panel of B is copied first.
     pub packing: Packing,
-    /// `Looped` and `Dense`: rows of A in a block.
+    /// `Looped` and `Dense`: rows of A in a block. `Sparse`, for a fused kernel: pointwise rows in a block.
     pub mc: usize,
     /// `Looped` and `Dense`: columns of A in a block.
     pub kc: usize,
     /// `Sparse`: about this many operations get a loop over the panel of their own, and so stay decoded.
     pub section: usize,
+    /// `Sparse`, for a fused kernel: operations that repeat become loops, with about this many to a turn; 0 for none.
+    pub repeat: usize,
     /// Rows that are summed side by side.
     pub mr: usize,
     /// Vectors of each row that are summed side by side.
@@ -111,6 +113,7 @@ impl Plan {
             mc: 0,
             kc: 0,
             section: 0,
+            repeat: 0,
             mr: 1,
             nr: 1,
             bits: 0,

@@ -72,13 +72,14 @@ macro_rules! word_fields {
 word_fields!(Prefetch, Stores, Packing);
 
 impl Plan {
-    fn fields(&mut self) -> [(&'static str, &mut dyn Field); 11] {
+    fn fields(&mut self) -> [(&'static str, &mut dyn Field); 12] {
         [
             ("nc", &mut self.nc),
             ("pack", &mut self.packing),
             ("mc", &mut self.mc),
             ("kc", &mut self.kc),
             ("section", &mut self.section),
+            ("repeat", &mut self.repeat),
             ("mr", &mut self.mr),
             ("nr", &mut self.nr),
             ("bits", &mut self.bits),

@@ -3,10 +3,13 @@
 //! The value whose next use is furthest away gives up its register. A load that served one instruction only is folded
 //! into it afterwards. Constants that fit beside everything else are loaded once, before the loop.
 
+use std::ops::Range;
+
+use super::ops::{Home, Kind, NONE, Op};
 use super::places::Places;
-use super::sections::Section;
-use super::select::{Home, Kind, NONE, Op};
-use crate::compile::ir::{Address, BinaryOp, Gpr, Inst, Operand, Span, Vreg};
+use super::sections::{Access, Section};
+use crate::compile::ir::{Address, Gpr, Inst, Operand, Span, Vreg};
+use crate::compile::isa::written_gpr;
 use crate::compile::strips::Strip;
 
 const NEVER: u32 = u32::MAX;
@@ -15,7 +18,7 @@ const NOWHERE: u8 = u8::MAX;
 /// A section's code for one strip.
 pub(super) struct Allocation {
     pub before_loop: Vec<Inst>,
-    pub body: Vec<Option<Inst>>,
+    pub body: Vec<Inst>,
     pub frame_bytes: usize,
 }
 
@@ -49,7 +52,7 @@ struct Allocator<'a, 'p> {
     body: Vec<Option<Inst>>,
 }
 
-pub(super) fn allocate(section: &Section, strip: &Strip, repeats: bool, places: &mut Places<'_>) -> Allocation {
+pub(super) fn allocate(section: &Section, strip: &Strip, is_in_loop: bool, places: &mut Places<'_>) -> Allocation {
     let (width, all) = (strip.vectors.len(), (u64::MAX >> (64 - places.machine.registers)) as u32);
     let spans: Vec<Span> = strip.vectors.iter().map(|vector| vector.span).collect();
     let mut allocator = Allocator {
@@ -66,7 +69,7 @@ pub(super) fn allocate(section: &Section, strip: &Strip, repeats: bool, places: 
         body: Vec::with_capacity(2 * width * section.ops.len()),
     };
     let next_uses = allocator.next_uses();
-    let before_loop = if repeats { allocator.pin_constants() } else { Vec::new() };
+    let before_loop = if is_in_loop { allocator.pin_constants() } else { Vec::new() };
     for op in &section.ops {
         for vector in 0..width {
             allocator.run(op, vector, next_uses[allocator.now as usize]);
@@ -74,13 +77,13 @@ pub(super) fn allocate(section: &Section, strip: &Strip, repeats: bool, places: 
         }
     }
     let frame_bytes = allocator.slots as usize * usize::from(allocator.widest().bytes);
-    Allocation { before_loop, body: allocator.body, frame_bytes }
+    Allocation { before_loop, body: allocator.body.into_iter().flatten().collect(), frame_bytes }
 }
 
 impl Allocator<'_, '_> {
     #[inline]
     fn index(&self, id: usize, vector: usize) -> usize {
-        id * self.spans.len() + if matches!(self.section.homes[id], Home::Constant(_)) { 0 } else { vector }
+        id * self.spans.len() + if self.section.homes[id].is_constant() { 0 } else { vector }
     }
 
     fn widest(&self) -> Span {
@@ -111,10 +114,12 @@ impl Allocator<'_, '_> {
 
     /// Gives the registers that nothing else ever needs to the most used constants.
     fn pin_constants(&mut self) -> Vec<Inst> {
-        let Section { ops, homes } = self.section;
+        let Section { ops, homes, .. } = self.section;
         let mut uses = vec![0u32; homes.len()];
-        ops.iter().flat_map(Op::sources).for_each(|source| uses[source] += 1);
-        let is_constant = |id: usize| matches!(homes[id], Home::Constant(_));
+        for source in ops.iter().flat_map(Op::sources) {
+            uses[source] += 1;
+        }
+        let is_constant = |id: usize| homes[id].is_constant();
         let (mut left, mut live, mut peak) = (uses.clone(), 0, 0);
         for op in ops {
             for source in op.sources().filter(|&source| !is_constant(source)) {
@@ -190,16 +195,24 @@ impl Allocator<'_, '_> {
         self.free |= 1 << register.0;
         if let Some((load, user)) = single_use
             && let Some((load_inst, user_inst)) = self.body[load].zip(self.body[user])
+            && self.keeps_address(load_inst, load..user)
             && let Some(folded) = self.folded(load_inst, user_inst)
         {
             (self.body[load], self.body[user]) = (None, Some(folded));
         }
     }
 
+    /// Whether the registers of a load's address are left alone in this part of the body.
+    fn keeps_address(&self, load: Inst, part: Range<usize>) -> bool {
+        let Inst::Load { src, .. } = load else { return true };
+        let mut written = self.body[part].iter().flatten().filter_map(written_gpr);
+        written.all(|register| register != src.base && Some(register) != src.index)
+    }
+
     /// `user` with a memory operand in place of the register that `load` fills, if there is such an instruction.
     fn folded(&self, load: Inst, mut user: Inst) -> Option<Inst> {
         let (commutes, span, a, b, is_needed_anyway) = match &mut user {
-            Inst::Binary { op, span, a, b, .. } => (*op != BinaryOp::Sub, *span, a, b, None),
+            Inst::Binary { op, span, a, b, .. } if op.reads_memory() => (op.commutes(), *span, a, b, None),
             Inst::Fma { span, dst, a, b, c, .. } => (true, *span, a, b, Some((*dst, *c))),
             _ => return None,
         };
@@ -228,10 +241,12 @@ impl Allocator<'_, '_> {
         let (value, dst) = (self.index(id, vector), self.take_register(locked));
         let span = self.spans[vector];
         let load = match self.section.homes[id] {
-            Home::Constant(index) => self.places.load_constant(index, self.widest(), dst),
-            Home::Row(matrix, row) => {
-                Inst::Load { span, dst, src: self.places.row(matrix, row, vector, false, &mut self.body) }
-            }
+            home @ (Home::Factor(_) | Home::Number(_)) => self.places.load_constant(home, self.widest(), dst),
+            Home::Row(matrix, row) => Inst::Load {
+                span,
+                dst,
+                src: self.places.row(Access { matrix, row, is_store: false }, vector, &mut self.body),
+            },
             Home::Computed => {
                 let src = self.spill_address(self.values[value].spill_slot);
                 Inst::Load { span: Span { masked: false, ..span }, dst, src }
@@ -244,6 +259,9 @@ impl Allocator<'_, '_> {
     }
 
     fn run(&mut self, op: &Op, vector: usize, next_uses: [u32; 4]) {
+        if let Kind::Prefetch(matrix, row) = op.kind {
+            return self.places.prefetch(matrix, row, vector, &mut self.body);
+        }
         let resident = op.sources().map(|source| self.values[self.index(source, vector)].register);
         let mut locked =
             resident.filter(|&register| register != NOWHERE).fold(0, |mask, register| mask | 1 << register);
@@ -269,17 +287,23 @@ impl Allocator<'_, '_> {
         let dst = if op.result == NONE { a } else { reused.unwrap_or_else(|| self.take_register(locked)) };
 
         let span = self.spans[vector];
-        let is_product = matches!(op.kind, Kind::Fma { .. } | Kind::Binary(BinaryOp::Mul));
+        let has_factor = matches!(self.section.homes.get(op.sources[1] as usize), Some(Home::Factor(_)));
         let b =
-            if is_product && self.places.machine.lane_operands { Operand::Lane(b, op.lane) } else { Operand::Reg(b) };
+            if has_factor && self.places.machine.lane_operands { Operand::Lane(b, op.lane) } else { Operand::Reg(b) };
         let inst = match op.kind {
+            // Its source is not used again, and so hands over its register.
+            Kind::Hold | Kind::Prefetch(..) => {
+                self.body.push(None);
+                return self.retire(op, vector, next_uses, dst);
+            }
+            Kind::Root => Inst::Root { span, dst, src: a },
             Kind::Zero => Inst::Zero { dst },
             Kind::Binary(op) => Inst::Binary { op, span, dst, a, b },
             Kind::Fma { negate_product, negate_addend } => {
                 Inst::Fma { span, dst, a, b, c: Operand::Reg(c), negate_product, negate_addend }
             }
             Kind::Store(matrix, row) => {
-                let dst = self.places.row(matrix, row, vector, true, &mut self.body);
+                let dst = self.places.row(Access { matrix, row, is_store: true }, vector, &mut self.body);
                 Inst::Store { span, dst, src: a, streaming: self.places.streams(matrix) && span.can_stream() }
             }
         };
@@ -294,10 +318,14 @@ impl Allocator<'_, '_> {
             self.values[value].next_use = next_uses[slot];
             let State { register, spill_slot, .. } = self.values[value];
             let Some(Some(occupant)) = self.occupants.get_mut(usize::from(register)) else { continue };
-            let first_use = occupant.single_use.filter(|&(_, user)| user == usize::MAX);
-            occupant.single_use = first_use.map(|(load, _)| (load, self.body.len() - 1));
+            occupant.single_use = match occupant.single_use {
+                Some((load, usize::MAX)) => Some((load, self.body.len() - 1)),
+                _ => None,
+            };
             if next_uses[slot] == NEVER {
-                self.free_slots.extend((spill_slot != NEVER).then_some(spill_slot));
+                if spill_slot != NEVER {
+                    self.free_slots.push(spill_slot);
+                }
                 self.vacate(Vreg(register));
             }
         }

@@ -1,29 +1,34 @@
-//! Lowers a program to one function: its sections, each inside loops over the columns.
+//! Takes a program through the steps of lowering, to one function for one range of columns.
+
+use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::allocate::{Allocation, allocate};
 use super::body::Needs;
-use super::places::{CARRIED, COUNTER, NEXT, PANEL, POINTERS, Places, STRIDES};
-use super::prefetch::{NextPanel, Share};
+use super::loops::{Loops, Table};
+use super::ops::{Matrix, Selection};
+use super::places::Setting;
+use super::prefetch::NextPanel;
 use super::sections::{Section, sections};
-use super::{rebase, schedule, select};
+use super::shifts::Shifts;
+use super::{next_rows, repeats, schedule, select, stages, updates};
 use crate::base::error::{Error, Result};
 use crate::compile::constants::Constants;
 use crate::compile::emitter::Emitter;
-use crate::compile::ir::{Function, Gpr, Inst};
-use crate::compile::panel::{Geometry, Word};
-use crate::compile::staging::{Staging, Stride};
-use crate::compile::strips::{Columns, Strip};
-use crate::compile::verify::{Linear, Region};
+use crate::compile::ir::{Function, Machine};
+use crate::compile::panel::{self, Geometry};
+use crate::compile::staging::{LARGEST_OFFSET, Staging, Stride};
+use crate::compile::strips::Columns;
+use crate::compile::verify::{Content, Linear, Region};
 use crate::kernels::job::Job;
-use crate::kernels::plan::Plan;
+use crate::kernels::plan::{Plan, Prefetch, Stores};
+use crate::matrix::signature::Role;
 use crate::system::room::ensure_room;
 
-/// Displacements are 32 bits wide; this leaves room for columns and prefetches on top of a row's offset.
-const LARGEST_OFFSET: usize = 1 << 29;
 /// Whole-vector constants save an instruction each, which pays until they crowd the second-level cache.
 const MOST_REPLICATED: usize = 2048;
+/// The most operations in one turn of a repeat, over all vectors of a strip. More would not stay decoded.
+const LONGEST_TURN: usize = 3500;
 
 pub(super) fn lower<'a>(
     arena: &'a Bump,
@@ -33,194 +38,134 @@ pub(super) fn lower<'a>(
     columns: Columns,
 ) -> Result<(Function<'a>, Needs)> {
     let (program, signature, core) = (job.program, job.signature, job.core()?);
-    if !program.is_unrollable(plan.nr) {
-        return Err(Error::InvalidPlan("A has too many entries for a sparse kernel of this width".into()));
+    let (machine, precision, vector_bytes) = (core.machine, program.precision, plan.vector_bytes(&core.machine));
+    let (geometry, strips) = (geometry(job, staging, columns), job.vectors(plan)?.strips(columns, plan.nr));
+    let vectors: usize = strips.iter().map(|strip| strip.vectors.len()).sum();
+    ensure_room(
+        "generating code",
+        768 * (program.coefficients().len() + program.len()) * vectors + 64 * program.inputs,
+    )?;
+
+    let selection = operations(job, plan, &machine);
+    let repeats =
+        if plan.repeat == 0 { Vec::new() } else { repeats::find(&selection, plan.repeat, LONGEST_TURN / plan.nr) };
+    let factors_per_register =
+        if machine.lane_operands { usize::from(machine.vector_bytes) / precision.bytes() } else { 1 };
+    let (mut sections, carried_rows) = sections(&selection, plan.section, &repeats, factors_per_register as u32);
+    let next_strides = next_rows::strides(signature, staging.panels.columns);
+    if signature.is_graph() && plan.prefetch == Prefetch::NextPanel {
+        let wanted = next_rows::wanted(&selection, signature, &next_strides, plan.stores == Stores::Cached);
+        next_rows::spread(&mut sections, &wanted);
     }
-    let mut geometry = Geometry { columns, strides: Vec::new() };
-    for (index, operand) in signature.operands.iter().enumerate() {
-        geometry.strides.push(match staging.stride(index) {
+
+    // An odd number of rows keeps neighbouring vectors in different cache sets.
+    let carried_step = if carried_rows == 0 { 0 } else { (carried_rows as usize | 1) * vector_bytes };
+    let carried_vectors = match columns {
+        Columns::Fixed(columns) => job.vectors(plan)?.cover(columns * precision.bytes()).len(),
+        Columns::UpTo(most) => most * precision.bytes() / vector_bytes + 2 * plan.nr + 8,
+    };
+    let buffer_bytes = carried_step * carried_vectors;
+    if buffer_bytes > LARGEST_OFFSET {
+        return Err(Error::InvalidPlan("its sections pass too many values on for panels this wide".into()));
+    }
+    let panel_bytes = (program.inputs + program.outputs) * columns.most() * precision.bytes();
+    let setting = Setting {
+        core,
+        precision,
+        plan,
+        signature,
+        geometry: &geometry,
+        replicas: replicas(&selection, plan, &machine, precision.bytes()),
+        carried_step,
+        next_strides,
+        is_next_near: panel_bytes <= core.caches.near_bytes() || std::env::var_os("NEAR").is_some(),
+        has_column_loops: !matches!((columns, &strips[..]), (Columns::Fixed(all), [only]) if all == only.whole_columns),
+    };
+    let mut constants =
+        Constants::with_capacity(precision, setting.replicas * selection.constants.len(), program.variable)?;
+    for &(value, term) in &selection.constants {
+        for _ in 0..setting.replicas {
+            constants.push(value, term);
+        }
+    }
+    let (tables, fields) = add_tables(&sections, &setting, &mut constants);
+
+    let out = Emitter::new(
+        arena,
+        machine,
+        precision,
+        3 * plan.nr * sections.iter().map(|section| section.ops.len()).sum::<usize>() + 64,
+    );
+    let next_panel = if signature.is_graph() { None } else { NextPanel::new(program, plan, &geometry, core.caches) };
+    let mut loops = Loops::new(out, &setting, &strips, next_panel);
+    loops.run(&sections, &tables);
+    if loops.frame_bytes > Function::MAX_FRAME_BYTES as usize {
+        return Err(Error::InvalidPlan("it would spill more than the stack limit allows; use sections".into()));
+    }
+    let constants_region = Region { fields, ..Region::flat(Linear::of(constants.bytes())) };
+    let contract =
+        geometry.contract(signature, precision, constants_region, (buffer_bytes / vector_bytes, vector_bytes));
+    let function = loops.out.finish(loops.frame_bytes as u32, contract)?;
+    Ok((function, Needs { constants, buffer_bytes, reads_panel: loops.reads_panel || signature.is_graph() }))
+}
+
+/// A stride that puts rows out of a displacement's reach is taken from the call instead.
+fn geometry(job: &Job<'_>, staging: &Staging, columns: Columns) -> Geometry {
+    let mut strides = Vec::new();
+    for (index, operand) in job.signature.operands.iter().enumerate() {
+        strides.push(match staging.stride(index) {
             Stride::Fixed(bytes) if bytes.saturating_mul(operand.storage.rows) > LARGEST_OFFSET => Stride::Any,
             stride => stride,
         });
     }
-    let (machine, precision, vector_bytes) = (core.machine, program.precision, plan.vector_bytes(&core.machine));
-    let strips = job.vectors(plan)?.strips(columns, plan.nr);
-    let operations =
-        (program.coefficients().len() + program.len()) * strips.iter().map(|strip| strip.vectors.len()).sum::<usize>();
-    ensure_room("generating code", 768 * operations + 64 * program.inputs)?;
-    let mut selection = select::select(program, signature, &schedule::schedule(program, plan.mr), &machine);
-    if plan.fused_additions > 0 {
-        selection.fuse_additions(plan.fused_additions, &machine);
-    }
+    Geometry { columns, strides }
+}
 
+fn operations(job: &Job<'_>, plan: &Plan, machine: &Machine) -> Selection {
+    let (program, signature) = (job.program, job.signature);
+    let schedule =
+        if signature.is_graph() { stages::schedule(program, plan) } else { schedule::whole(program, plan.mr) };
+    let mut selection = select::select(program, signature, &schedule, machine, plan.fused_additions);
+    if signature.operands.iter().any(|operand| operand.role == Role::Update) {
+        updates::hold_overwritten_inputs(&mut selection, program.inputs);
+    }
+    selection
+}
+
+fn replicas(selection: &Selection, plan: &Plan, machine: &Machine, element_bytes: usize) -> usize {
     let folds_constants = machine.memory_operands && !machine.broadcast_operands && plan.nr == 1;
-    let replicas = if folds_constants && selection.constants.len() <= MOST_REPLICATED {
-        vector_bytes / precision.bytes()
+    if folds_constants && selection.constants.len() <= MOST_REPLICATED {
+        plan.vector_bytes(machine) / element_bytes
     } else {
         1
-    };
-    let mut constants = Constants::with_capacity(precision, replicas * selection.constants.len(), program.variable)?;
-    for &(value, term) in &selection.constants {
-        (0..replicas).for_each(|_| constants.push(value, term));
     }
-
-    let per_register = if machine.lane_operands { usize::from(machine.vector_bytes) / precision.bytes() } else { 1 };
-    let (sections, carried_rows) = sections(&selection, plan.section, per_register as u32);
-    // An odd number of rows keeps neighbouring vectors in different cache sets.
-    let carried_step = if carried_rows == 0 { 0 } else { (carried_rows as usize | 1) * vector_bytes };
-    let buffer_bytes = carried_step * (columns.most() * precision.bytes() / vector_bytes + 2 * plan.nr + 3);
-    if buffer_bytes > LARGEST_OFFSET {
-        return Err(Error::InvalidPlan("its sections pass too many values on for panels this wide".into()));
-    }
-
-    let mut driver = Driver {
-        out: Emitter::new(arena, machine, precision, 3 * plan.nr * selection.ops.len() + 64),
-        places: Places::new(machine, precision, plan, signature, &geometry, replicas, carried_step),
-        strips,
-        next_panel: NextPanel::new(program, plan, &geometry, core.caches),
-        frame_bytes: 0,
-        reads_panel: false,
-    };
-    driver.run(&sections, &geometry);
-    if driver.frame_bytes > Function::MAX_FRAME_BYTES as usize {
-        return Err(Error::InvalidPlan("it would spill more than the stack limit allows; use sections".into()));
-    }
-    let contract = geometry.contract(signature, precision, Region::flat(Linear::of(constants.bytes())), buffer_bytes);
-    let function = driver.out.finish(driver.frame_bytes as u32, contract)?;
-    Ok((function, Needs { constants, buffer_bytes, reads_panel: driver.reads_panel }))
 }
 
-/// Emits the loops around the sections.
-struct Driver<'a, 'p> {
-    out: Emitter<'a>,
-    places: Places<'p>,
-    strips: Vec<Strip>,
-    next_panel: Option<NextPanel>,
-    frame_bytes: usize,
-    reads_panel: bool,
-}
-
-impl Driver<'_, '_> {
-    fn argument(&mut self, dst: Gpr, word: Word) {
-        self.reads_panel = true;
-        self.out.push(Inst::LoadWord { dst, src: PANEL.at(word.offset() as i32) });
-    }
-
-    fn add(&mut self, register: Gpr, amount: isize) {
-        if amount != 0 {
-            self.out.push(Inst::Offset { dst: register, src: register.at(amount as i32) });
+/// Puts each section's shifts after the constants, as byte offsets. Returns where, and what the proof may take them for.
+fn add_tables(
+    sections: &[Section],
+    setting: &Setting<'_>,
+    constants: &mut Constants,
+) -> (Vec<Table>, Vec<(Range<usize>, Content)>) {
+    let (mut offsets, mut tables, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+    let first_byte = constants.bytes();
+    let byte = |entry: usize| first_byte + entry * size_of::<u32>();
+    for section in sections {
+        let (shifts, start) = (Shifts::of(section), byte(offsets.len()));
+        for shift in &shifts.all {
+            // A graph's strides are all fixed. With any other, the proof would fail.
+            let Stride::Fixed(stride) = setting.stride(shift.matrix) else { continue };
+            let (first, last_row) = (offsets.len(), shift.rows.iter().copied().max().unwrap_or(0).into());
+            offsets.extend(shift.rows.iter().map(|&row| row * stride as u32));
+            let content = match shift.matrix {
+                Matrix::Operand(operand) => Content::RowOffset(panel::operand_region(operand.into()), last_row),
+                Matrix::Carried => Content::RowOffset(panel::BUFFER_REGION, last_row),
+                Matrix::Next(_) => Content::Unknown,
+            };
+            fields.push((byte(first)..byte(offsets.len()), content));
         }
+        tables.push(Table { shifts, start });
     }
-
-    fn run(&mut self, sections: &[Section], geometry: &Geometry) {
-        for (operand, &stride) in geometry.strides.iter().enumerate() {
-            if stride == Stride::Any {
-                self.argument(STRIDES[operand], Word::Stride(operand));
-            }
-            if self.next_panel.is_some() {
-                self.argument(NEXT[operand], Word::Next(operand));
-            }
-        }
-        let total = sections.iter().map(|section| section.ops.len()).sum();
-        let mut done = 0;
-        for section in sections {
-            if self.places.carried_step > 0 {
-                self.argument(CARRIED, Word::Buffer);
-            }
-            match geometry.columns {
-                Columns::Fixed(columns) => self.fixed_loops(section, columns, done, total),
-                Columns::UpTo(_) => self.open_loops(section),
-            }
-            done += section.ops.len();
-        }
-    }
-
-    /// `done` of `total` operations come before this section.
-    fn fixed_loops(&mut self, section: &Section, columns: usize, done: usize, total: usize) {
-        let (mut left, mut moved) = (columns, 0);
-        for (index, strip) in self.strips.clone().iter().enumerate() {
-            if strip.is_masked() {
-                self.out.push(Inst::Set { dst: COUNTER, value: (left - strip.whole_columns) as i64 });
-                self.out.push(Inst::SetMask { lanes: COUNTER });
-            }
-            let turns;
-            (turns, left) = strip.turns(left);
-            let next_panel = self.next_panel.as_ref().filter(|_| index == 0);
-            let share =
-                next_panel.map(|next| next.share(done..done + section.ops.len(), total, turns)).unwrap_or_default();
-            let code = self.allocate(section, strip, turns > 1);
-            let top = (turns > 1).then(|| {
-                self.out.push(Inst::Set { dst: COUNTER, value: turns as i64 });
-                self.out.here()
-            });
-            self.body(code, &share);
-            if turns > 1 || left > 0 {
-                moved += turns * self.advance(strip);
-            }
-            if let Some(target) = top {
-                self.out.push(Inst::Repeat { counter: COUNTER, target });
-            }
-            share.after_loop.iter().for_each(|&inst| self.out.push(inst));
-        }
-        if done + section.ops.len() < total {
-            POINTERS.into_iter().for_each(|pointer| self.add(pointer, -(moved as isize)));
-        }
-    }
-
-    fn open_loops(&mut self, section: &Section) {
-        self.argument(POINTERS[0], Word::Start(0));
-        self.argument(POINTERS[1], Word::Start(1));
-        self.argument(COUNTER, Word::Columns);
-        for strip in &self.strips.clone() {
-            let (after, limit) = (self.out.label(), strip.least_columns as i32);
-            self.out.push(Inst::JumpIfBelow { value: COUNTER, limit, target: after });
-            if strip.is_masked() {
-                self.out.push(Inst::SetMask { lanes: COUNTER });
-            }
-            let code = self.allocate(section, strip, !strip.is_masked());
-            let top = (!strip.is_masked()).then(|| self.out.here());
-            self.body(code, &Share::default());
-            if let Some(top) = top {
-                self.advance(strip);
-                self.add(COUNTER, -(limit as isize));
-                self.out.push(Inst::JumpIfBelow { value: COUNTER, limit, target: after });
-                self.out.push(Inst::Jump(top));
-            }
-            self.out.push(Inst::Label(after));
-        }
-    }
-
-    /// Emits what comes before a strip's loop, and returns its body.
-    fn allocate(&mut self, section: &Section, strip: &Strip, repeats: bool) -> Vec<Inst> {
-        self.places.begin(strip);
-        let Allocation { before_loop, body, frame_bytes } = allocate(section, strip, repeats, &mut self.places);
-        self.frame_bytes = self.frame_bytes.max(frame_bytes);
-        before_loop.into_iter().for_each(|inst| self.out.push(inst));
-        rebase::rebase(
-            body.into_iter().flatten().collect(),
-            &self.places.spare_registers(),
-            &self.out.machine,
-            self.out.precision,
-        )
-    }
-
-    fn body(&mut self, code: Vec<Inst>, share: &Share) {
-        let (length, mut issued) = (code.len(), 0);
-        for (position, inst) in code.into_iter().enumerate() {
-            while issued * length < (position + 1) * share.prefetches.len() {
-                self.out.push(share.prefetches[issued]);
-                issued += 1;
-            }
-            self.out.push(inst);
-        }
-        share.after_each_turn.iter().for_each(|&inst| self.out.push(inst));
-    }
-
-    /// Moves past one strip, and returns its bytes.
-    fn advance(&mut self, strip: &Strip) -> usize {
-        let bytes = strip.whole_columns * self.out.precision.bytes();
-        POINTERS.into_iter().for_each(|pointer| self.add(pointer, bytes as isize));
-        self.add(CARRIED, (strip.vectors.len() * self.places.carried_step) as isize);
-        bytes
-    }
+    constants.append_offsets(&offsets);
+    (tables, fields)
 }

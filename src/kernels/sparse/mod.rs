@@ -1,18 +1,32 @@
 //! Sparse kernels: one instruction for each operation of the program, inside loops over the columns.
 //!
-//! `lower` takes a program through the other files in turn: `schedule` orders its terms, `select` makes operations of
-//! them, `sections` cuts those into loops, `allocate` gives them registers, and `rebase` shortens their addresses.
+//! `lower` takes a program through the other files in turn:
+//!
+//! 1. `schedule` orders a product's terms. For a graph, `stages` does that for each product, in its `pieces`.
+//! 2. `select` makes `ops` of them, and `updates` keeps the inputs that results replace.
+//! 3. `repeats` finds stretches to loop over, and `sections` cuts the operations up. `shifts` tells each turn its rows.
+//! 4. `allocate` gives the values registers, with addresses from `places`, and `rebase` shortens those addresses.
+//! 5. `loops` emits it all, with the next panel's prefetches from `prefetch` or, for a graph, `next_rows`.
 
 mod allocate;
 mod body;
+mod graph_plans;
+mod loops;
 mod lower;
+mod next_rows;
+mod ops;
+mod pieces;
 mod places;
 mod plans;
 mod prefetch;
 mod rebase;
+mod repeats;
 mod schedule;
 mod sections;
 mod select;
+mod shifts;
+mod stages;
+mod updates;
 
 use bumpalo::Bump;
 
@@ -20,16 +34,28 @@ use super::job::Job;
 use super::plan::Plan;
 use super::space::Space;
 use super::strategy::{Axis, Lowered, Strategy};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::compile::ir::Machine;
 use crate::compile::staging::Staging;
+use crate::math::graph::Graph;
+use crate::math::program::Program;
+use crate::matrix::signature::Signature;
 use body::SparseBody;
 
 pub(super) struct Sparse;
 
+/// Whether the code stays within bounds. A graph has no other kind of kernel, so one vector at a time always does.
+fn fits(program: &Program, signature: &Signature, plan: &Plan) -> bool {
+    if signature.is_graph() {
+        plan.nr == 1 || program.coefficients().len() * plan.nr <= Graph::MAX_OPERATIONS
+    } else {
+        program.is_unrollable(plan.nr)
+    }
+}
+
 impl Strategy for Sparse {
     fn parameters(&self) -> &'static [&'static str] {
-        &["section", "mr", "nr", "bits", "fuse", "prefetch", "stores"]
+        &["mc", "section", "repeat", "mr", "nr", "bits", "fuse", "prefetch", "stores"]
     }
 
     fn broken_rule(&self, plan: &Plan, _: &Machine) -> Option<&'static str> {
@@ -42,20 +68,25 @@ impl Strategy for Sparse {
         }
     }
 
+    fn runs_graphs(&self) -> bool {
+        true
+    }
+
     fn usual(&self, space: &Space<'_>, nr: Option<usize>) -> Plan {
-        plans::usual(space, nr.unwrap_or(1))
+        let usual = if space.signature.is_graph() { graph_plans::usual } else { plans::usual };
+        usual(space, nr.unwrap_or(1))
     }
 
     fn seeds(&self, space: &Space<'_>) -> Vec<Plan> {
-        plans::seeds(space)
+        if space.signature.is_graph() { graph_plans::seeds(space) } else { plans::seeds(space) }
     }
 
     fn objection(&self, space: &Space<'_>, plan: &Plan) -> Option<&'static str> {
-        if space.program.is_unrollable(plan.nr) { None } else { Some("its code would be too large") }
+        if fits(space.program, space.signature, plan) { None } else { Some("its code would be too large") }
     }
 
-    fn axes(&self) -> &'static [Axis] {
-        plans::AXES
+    fn axes(&self, space: &Space<'_>) -> &'static [Axis] {
+        if space.signature.is_graph() { graph_plans::AXES } else { plans::AXES }
     }
 
     fn streaming(&self, space: &Space<'_>, plan: Plan) -> Option<Plan> {
@@ -67,6 +98,12 @@ impl Strategy for Sparse {
     }
 
     fn lower<'a>(&self, arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
+        if !job.signature.is_graph() && (plan.mc != 0 || plan.repeat != 0) {
+            return Err(Error::InvalidPlan("a sparse kernel takes mc and repeat only for a graph".into()));
+        }
+        if !fits(job.program, job.signature, plan) {
+            return Err(Error::InvalidPlan("there are too many operations for a sparse kernel of this width".into()));
+        }
         let (mut functions, mut needs) = (Vec::new(), Vec::new());
         for columns in [staging.columns()].into_iter().chain(staging.narrow_columns()) {
             let (function, its_needs) = lower::lower(arena, job, plan, staging, columns)?;

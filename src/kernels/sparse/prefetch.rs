@@ -1,4 +1,4 @@
-//! Spreads the prefetches for the next panel evenly over the work on this one.
+//! Spreads the prefetches for a product's next panel evenly over the work on this one.
 
 use std::ops::Range;
 
@@ -11,6 +11,7 @@ use crate::kernels::plan::{Plan, Prefetch, Stores};
 use crate::math::program::Program;
 use crate::system::caches::{Caches, LINE};
 
+/// One matrix to prefetch.
 struct Stream {
     pointer: Gpr,
     hint: Hint,
@@ -18,7 +19,6 @@ struct Stream {
     stride: usize,
 }
 
-/// The matrices to prefetch, if any.
 pub(super) struct NextPanel {
     streams: Vec<Stream>,
     row_bytes: usize,
@@ -29,14 +29,15 @@ pub(super) struct NextPanel {
 pub(super) struct Share {
     /// To be spread over the loop's body.
     pub prefetches: Vec<Inst>,
-    pub after_each_turn: Vec<Inst>,
+    pub after_each_strip: Vec<Inst>,
     pub after_loop: Vec<Inst>,
 }
 
 impl NextPanel {
+    /// `None` unless the plan prefetches the next panel, and the geometry is all fixed.
     pub fn new(program: &Program, plan: &Plan, geometry: &Geometry, caches: Caches) -> Option<Self> {
-        let (Prefetch::NextPanel, Columns::Fixed(columns), Stride::Fixed(b_stride), Stride::Fixed(c_stride)) =
-            (plan.prefetch, geometry.columns, geometry.strides[0], geometry.strides[1])
+        let (Prefetch::NextPanel, Columns::Fixed(columns), &[Stride::Fixed(b_stride), Stride::Fixed(c_stride)]) =
+            (plan.prefetch, geometry.columns, &geometry.strides[..])
         else {
             return None;
         };
@@ -47,53 +48,53 @@ impl NextPanel {
         let mut streams =
             vec![Stream { pointer: NEXT[0], hint: hint(b_rows, Hint::Read), rows: b_rows, stride: b_stride }];
         if plan.stores == Stores::Cached || program.beta != 0.0 {
-            streams.push(Stream {
-                pointer: NEXT[1],
-                hint: hint(b_rows + c_rows, Hint::Write),
-                rows: c_rows,
-                stride: c_stride,
-            });
+            let hint = hint(b_rows + c_rows, Hint::Write);
+            streams.push(Stream { pointer: NEXT[1], hint, rows: c_rows, stride: c_stride });
         }
         Some(Self { streams, row_bytes })
     }
 
-    /// For a loop of `turns` that does the operations `work` out of `total`.
-    pub fn share(&self, work: Range<usize>, total: usize, turns: usize) -> Share {
-        let mut share = Share::default();
-        let mut lists = Vec::new();
-        for &Stream { pointer, hint, rows, stride } in &self.streams {
+    /// For a loop over so many `strips` that does the operations `work` out of `total`.
+    pub fn share(&self, work: Range<usize>, total: usize, strips: usize) -> Share {
+        let (mut share, mut placed) = (Share::default(), Vec::new());
+        for stream in &self.streams {
             let part = |items: usize| work.start * items / total..work.end * items / total;
-            let (offsets, step): (Vec<usize>, usize) = if stride < self.row_bytes + LINE {
-                let lines = part((rows * stride).div_ceil(LINE));
-                let each = lines.len().div_ceil(turns);
-                (lines.take(each).map(|line| line * LINE).collect(), each * LINE)
-            } else {
-                let (rows, lines) = (part(rows), self.row_bytes.div_ceil(LINE));
-                // Whole rows on each turn if there are enough of them; otherwise a part of every row.
-                let (rows_each, lines_each) = if rows.len() >= turns {
-                    (rows.len().div_ceil(turns), lines)
-                } else {
-                    (rows.len(), lines.div_ceil(turns))
-                };
-                let step = if rows.len() >= turns { rows_each * stride } else { lines_each * LINE };
-                (
-                    rows.take(rows_each)
-                        .flat_map(|row| (0..lines_each).map(move |line| row * stride + line * LINE))
-                        .collect(),
-                    step,
-                )
-            };
-            let count = offsets.len();
-            lists.extend(offsets.into_iter().enumerate().map(|(index, offset)| {
-                ((index << 20) / count, Inst::Prefetch { hint, at: pointer.at(offset as i32) })
-            }));
-            if turns > 1 {
-                share.after_each_turn.push(Inst::Offset { dst: pointer, src: pointer.at(step as i32) });
-                share.after_loop.push(Inst::Offset { dst: pointer, src: pointer.at(-((step * turns) as i32)) });
+            let (offsets, step) = self.offsets(stream, part, strips);
+            let Stream { pointer, hint, .. } = *stream;
+            for (index, &offset) in offsets.iter().enumerate() {
+                let share_of_the_way = (index << 20) / offsets.len();
+                placed.push((share_of_the_way, Inst::Prefetch { hint, at: pointer.at(offset as i32) }));
+            }
+            if strips > 1 {
+                share.after_each_strip.push(Inst::Offset { dst: pointer, src: pointer.at(step as i32) });
+                share.after_loop.push(Inst::Offset { dst: pointer, src: pointer.at(-((step * strips) as i32)) });
             }
         }
-        lists.sort_by_key(|entry| entry.0);
-        share.prefetches = lists.into_iter().map(|entry| entry.1).collect();
+        placed.sort_by_key(|entry| entry.0);
+        share.prefetches = placed.into_iter().map(|entry| entry.1).collect();
         share
+    }
+
+    /// The lines to prefetch during the first strip, and how far they move for each further one. `part` gives this
+    /// loop's share of so many things.
+    fn offsets(&self, stream: &Stream, part: impl Fn(usize) -> Range<usize>, strips: usize) -> (Vec<usize>, usize) {
+        let has_no_gaps = stream.stride < self.row_bytes + LINE;
+        if has_no_gaps {
+            let lines = part((stream.rows * stream.stride).div_ceil(LINE));
+            let each = lines.len().div_ceil(strips);
+            return (lines.take(each).map(|line| line * LINE).collect(), each * LINE);
+        }
+        // Whole rows during each strip if there are enough of them; otherwise a part of every row.
+        let (rows, lines) = (part(stream.rows), self.row_bytes.div_ceil(LINE));
+        let (rows_each, lines_each, step) = if rows.len() >= strips {
+            (rows.len().div_ceil(strips), lines, rows.len().div_ceil(strips) * stream.stride)
+        } else {
+            (rows.len(), lines.div_ceil(strips), lines.div_ceil(strips) * LINE)
+        };
+        let mut offsets = Vec::new();
+        for row in rows.take(rows_each) {
+            offsets.extend((0..lines_each).map(|line| row * stream.stride + line * LINE));
+        }
+        (offsets, step)
     }
 }

@@ -4,6 +4,7 @@
 
 use crate::base::scalar::Precision;
 use crate::compile::ir::{Address, Gpr, Inst, Machine, Operand};
+use crate::compile::isa::written_gpr;
 
 /// A new base costs an instruction, and has to shorten this many of the accesses in sight.
 const LEAST_GAIN: usize = 6;
@@ -46,13 +47,20 @@ pub(super) fn rebase(mut body: Vec<Inst>, spare: &[Gpr], machine: &Machine, prec
     if body.len() < SHORTEST_BODY || spare.is_empty() || !machine.memory_operands {
         return body;
     }
-    // Only EVEX, which also brings broadcast operands, scales its offsets.
-    let far = |(position, inst)| {
-        let (&mut address, bytes) = access(inst, precision)?;
+    // A register that is filled more than once points at different things.
+    let mut writes = [0; Gpr::COUNT as usize + 1];
+    for register in body.iter().filter_map(written_gpr) {
+        writes[usize::from(register.0)] += 1;
+    }
+    let mut far: Vec<(usize, Access)> = Vec::new();
+    for (position, inst) in body.iter_mut().enumerate() {
+        let Some((&mut address, bytes)) = access(inst, precision) else { continue };
+        // Only EVEX, which also brings broadcast operands, scales its offsets.
         let access = Access { address, unit: if machine.broadcast_operands { bytes } else { 1 } };
-        (address.index.is_none() && !access.is_near(address.base.at(0))).then_some((position, access))
-    };
-    let far: Vec<(usize, Access)> = body.iter_mut().enumerate().filter_map(far).collect();
+        if address.index.is_none() && writes[usize::from(address.base.0)] <= 1 && !access.is_near(address.base.at(0)) {
+            far.push((position, access));
+        }
+    }
 
     let mut shortened = Vec::with_capacity(body.len() + far.len() / LEAST_GAIN);
     // The most recently used last.

@@ -1,95 +1,194 @@
 //! Cuts the operations into sections, each of which loops over the columns on its own.
 //!
 //! A core decodes far fewer instructions than it can run. A section that fits its cache of decoded instructions is
-//! decoded once for a panel, not once for each vector. It also walks fewer rows of B and C at a time.
+//! decoded once for a panel, not once for each vector. It also walks fewer rows of B and C at a time. Values that a
+//! later section needs are stored in rows of [`Matrix::Carried`], which are used again once they have been read.
+//!
+//! Each turn of a repeat is cut out as a section too. Those that come out equal, but for their rows, are joined.
 
-use super::select::{Home, Id, Matrix, NONE, Op, Selection};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use super::ops::{Home, Id, Kind, Matrix, NONE, Op, Selection};
+use super::repeats::Repeat;
+
+/// One row that a section reads, writes or prefetches, by its number on the first turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Access {
+    pub matrix: Matrix,
+    pub row: u32,
+    pub is_store: bool,
+}
 
 /// Operations with values numbered from 0 again.
-#[derive(Default)]
 pub(super) struct Section {
     pub ops: Vec<Op>,
     pub homes: Vec<Home>,
+    /// How often it runs on each strip.
+    pub turns: usize,
+    /// If that is more than once: each access, with its row on every turn.
+    pub rows: Vec<(Access, Vec<u32>)>,
 }
 
-/// The sections, and the rows of [`Matrix::Carried`] that they need.
-/// Each `constants_per_register` constants in a row become one value.
-pub(super) fn sections(selection: &Selection, size: usize, constants_per_register: u32) -> (Vec<Section>, u32) {
-    let Selection { ops, homes, .. } = selection;
-    let last_uses = selection.last_uses();
-    let mut homes = homes.clone();
-    let mut local_ids = vec![NONE; homes.len() + selection.constants.len()];
-    let (mut sections, mut free_rows, mut carried_rows) = (Vec::new(), Vec::new(), 0);
+impl Section {
+    fn accesses(&self) -> Vec<Access> {
+        let mut accesses = Vec::new();
+        for home in &self.homes {
+            if let &Home::Row(matrix, row) = home {
+                accesses.push(Access { matrix, row, is_store: false });
+            }
+        }
+        for op in &self.ops {
+            if let Kind::Store(matrix, row) = op.kind {
+                accesses.push(Access { matrix, row, is_store: true });
+            }
+        }
+        accesses
+    }
 
-    let mut start = 0;
-    for end in cuts(selection, &last_uses, size) {
-        let mut section = Section { ops: Vec::with_capacity(end - start), homes: Vec::new() };
+    fn is_like(&self, other: &Self) -> bool {
+        let op = |op: &Op| Op { kind: op.kind.without_row(), ..*op };
+        let home = |home: &Home| home.without_row();
+        self.ops.iter().map(op).eq(other.ops.iter().map(op))
+            && self.homes.iter().map(home).eq(other.homes.iter().map(home))
+    }
+
+    /// Runs a section that is like this one as one more turn.
+    fn add_turn(&mut self, next: &Self) {
+        if self.turns == 1 {
+            self.rows = self.accesses().into_iter().map(|access| (access, vec![access.row])).collect();
+        }
+        for ((_, rows), access) in self.rows.iter_mut().zip(next.accesses()) {
+            rows.push(access.row);
+        }
+        self.turns += 1;
+    }
+}
+
+/// The sections, and the rows of [`Matrix::Carried`] that they need. Outside the repeats, each has about `size`
+/// operations. Each `factors_per_register` factors in a row become one value.
+pub(super) fn sections(
+    selection: &Selection,
+    size: usize,
+    repeats: &[Repeat],
+    factors_per_register: u32,
+) -> (Vec<Section>, u32) {
+    let last_uses = selection.last_uses();
+    let crossing = crossing(selection, &last_uses);
+    let mut cutter = Cutter {
+        selection,
+        factors_per_register,
+        homes: selection.homes.clone(),
+        local_ids: vec![NONE; selection.homes.len() + selection.constants.len()],
+        last_uses,
+        free_rows: BinaryHeap::new(),
+        carried_rows: 0,
+    };
+    let (mut sections, mut start) = (Vec::new(), 0);
+    let none_at_the_end = Repeat { start: selection.ops.len(), length: 0, turns: 0 };
+    for repeat in repeats.iter().chain([&none_at_the_end]) {
+        while start < repeat.start {
+            let end = end_of_section(&crossing, start..repeat.start, size);
+            sections.push(cutter.cut(start..end));
+            start = end;
+        }
+        for turn in 0..repeat.turns {
+            let next = cutter.cut(start..start + repeat.length);
+            match sections.last_mut() {
+                Some(last) if turn > 0 && last.is_like(&next) => last.add_turn(&next),
+                _ => sections.push(next),
+            }
+            start += repeat.length;
+        }
+    }
+    (sections, cutter.carried_rows)
+}
+
+struct Cutter<'a> {
+    selection: &'a Selection,
+    factors_per_register: u32,
+    last_uses: Vec<u32>,
+    /// As in the selection, but a value that an earlier section has stored has a row.
+    homes: Vec<Home>,
+    /// Scratch space: each value's number in the current section, and after the values each register of factors'.
+    local_ids: Vec<Id>,
+    /// The lowest is taken first, which keeps the rows of like sections in step.
+    free_rows: BinaryHeap<Reverse<u32>>,
+    carried_rows: u32,
+}
+
+impl Cutter<'_> {
+    fn cut(&mut self, range: Range<usize>) -> Section {
+        let mut section =
+            Section { ops: Vec::with_capacity(range.len()), homes: Vec::new(), turns: 1, rows: Vec::new() };
         let (mut numbered, mut released) = (Vec::new(), Vec::new());
-        for mut op in ops[start..end].iter().copied() {
+        for mut op in self.selection.ops[range.clone()].iter().copied() {
             let result = op.result;
             for id in op.sources.iter_mut().chain([&mut op.result]).filter(|id| **id != NONE) {
-                let (mut key, mut home) = (*id as usize, homes[*id as usize]);
-                if let Home::Constant(index) = home {
-                    op.lane = (index % constants_per_register) as u8;
+                let (mut key, mut home) = (*id as usize, self.homes[*id as usize]);
+                if let Home::Factor(index) = home {
+                    op.lane = (index % self.factors_per_register) as u8;
                     let first = index - u32::from(op.lane);
-                    (key, home) = (homes.len() + first as usize, Home::Constant(first));
+                    (key, home) = (self.homes.len() + first as usize, Home::Factor(first));
                 }
-                if local_ids[key] == NONE {
-                    local_ids[key] = section.homes.len() as Id;
+                if self.local_ids[key] == NONE {
+                    self.local_ids[key] = section.homes.len() as Id;
                     section.homes.push(home);
                     numbered.push(key);
-                    if let Home::Row(Matrix::Carried, row) = home {
-                        released.extend(((last_uses[key] as usize) < end).then_some(row));
+                    if let Home::Row(Matrix::Carried, row) = home
+                        && (self.last_uses[key] as usize) < range.end
+                    {
+                        released.push(Reverse(row));
                     }
                 }
-                *id = local_ids[key];
+                *id = self.local_ids[key];
             }
             section.ops.push(op);
-            if result != NONE && last_uses[result as usize] as usize >= end {
-                let row = free_rows.pop().unwrap_or(carried_rows);
-                carried_rows = carried_rows.max(row + 1);
-                homes[result as usize] = Home::Row(Matrix::Carried, row);
+            if result != NONE && self.last_uses[result as usize] as usize >= range.end {
+                let Reverse(row) = self.free_rows.pop().unwrap_or(Reverse(self.carried_rows));
+                self.carried_rows = self.carried_rows.max(row + 1);
+                self.homes[result as usize] = Home::Row(Matrix::Carried, row);
                 section.ops.push(Op::store(Matrix::Carried, row, op.result));
             }
         }
-        numbered.into_iter().for_each(|key| local_ids[key] = NONE);
-        free_rows.append(&mut released);
-        sections.push(section);
-        start = end;
+        for key in numbered {
+            self.local_ids[key] = NONE;
+        }
+        self.free_rows.extend(released);
+        section
     }
-    (sections, carried_rows)
 }
 
-/// The end of each section: near `size` operations on, where the fewest values would have to be read again.
-fn cuts(selection: &Selection, last_uses: &[u32], size: usize) -> Vec<usize> {
-    let count = selection.ops.len();
-    let size = if size == 0 { count } else { size.min(count) };
-    // Cutting through a computed value costs a store and a load; through a row of B, only a load.
-    let mut changes = vec![0i32; count + 1];
-    let mut seen = vec![false; selection.homes.len()];
+/// What a cut before each operation would cost: a computed value takes a store and a load, a row only a load.
+fn crossing(selection: &Selection, last_uses: &[u32]) -> Vec<i32> {
+    let mut costs = vec![0i32; selection.ops.len() + 1];
+    let mut is_seen = vec![false; selection.homes.len()];
     for (position, op) in selection.ops.iter().enumerate() {
-        for value in op.sources().chain((op.result != NONE).then_some(op.result as usize)) {
-            let weight = match selection.homes[value] {
+        for value in op.sources.into_iter().chain([op.result]).filter(|&id| id != NONE).map(|id| id as usize) {
+            let cost = match selection.homes[value] {
                 Home::Computed => 8,
                 Home::Row(..) => 1,
-                Home::Constant(_) => 0,
+                Home::Factor(_) | Home::Number(_) => 0,
             };
-            if !std::mem::replace(&mut seen[value], true) && last_uses[value] as usize > position {
-                changes[position + 1] += weight;
-                changes[last_uses[value] as usize + 1] -= weight;
+            if !is_seen[value] && last_uses[value] as usize > position {
+                costs[position + 1] += cost;
+                costs[last_uses[value] as usize + 1] -= cost;
             }
+            is_seen[value] = true;
         }
     }
-    let crossing: Vec<i32> =
-        changes.iter().scan(0, |live, change| Some(*live + change).inspect(|now| *live = *now)).collect();
-
-    let mut ends = Vec::new();
-    let mut start = 0;
-    while start < count {
-        let latest = start + size + size / 2;
-        let cheapest = || (start + size / 2..latest).min_by_key(|&end| (crossing[end], end.abs_diff(start + size)));
-        start = if latest >= count { count } else { cheapest().unwrap_or(count) };
-        ends.push(start);
+    for position in 1..costs.len() {
+        costs[position] += costs[position - 1];
     }
-    ends
+    costs
+}
+
+/// Where the first section of the operations in `range` ends: near `size` of them on, where a cut costs least.
+fn end_of_section(crossing: &[i32], range: Range<usize>, size: usize) -> usize {
+    if size == 0 || size.saturating_add(size / 2) >= range.len() {
+        return range.end;
+    }
+    let near = range.start + size / 2..range.start + size + size / 2;
+    near.min_by_key(|&end| (crossing[end], end.abs_diff(range.start + size))).unwrap_or(range.end)
 }

@@ -1,6 +1,6 @@
 //! The compact copy of a program that looped and dense kernels walk: blocks of passes of equally shaped tiles.
 //!
-//! Each sum is cut into segments, one for each block of `kc` sources. Segments of equal length are put side by side as
+//! Each sum is cut into parts, one for each block of `kc` sources. SumParts of equal length are put side by side as
 //! the rows of a tile, and neighbouring tiles of one shape make a pass: one call of a micro-kernel.
 //!
 //! A tile's indices are its number of steps, its destination rows, and for each step one source row (if the rows
@@ -61,7 +61,7 @@ pub(crate) struct Table {
 
 /// Consecutive terms of one sum that fall in one block of `kc` sources.
 #[derive(Clone, Copy)]
-struct Segment {
+struct SumPart {
     source_block: u32,
     sum: u32,
     first: u32,
@@ -185,73 +185,68 @@ impl TableWriter<'_> {
         self.table.copied_rows == 0 && sum.sources.first().is_none_or(|&source| self.program.producer(source).is_none())
     }
 
-    fn sources(&self, segment: &Segment) -> &[Value] {
-        &self.program.sum(segment.sum as usize).sources[segment.first as usize..][..segment.len as usize]
+    fn sources(&self, part: &SumPart) -> &[Value] {
+        &self.program.sum(part.sum as usize).sources[part.first as usize..][..part.len as usize]
     }
 
-    fn segments(&self, sums: impl Iterator<Item = usize>) -> Result<Vec<Segment>> {
+    fn parts(&self, sums: impl Iterator<Item = usize>) -> Result<Vec<SumPart>> {
         let kc = if self.plan.kc == 0 { u32::MAX } else { self.plan.kc.min(u32::MAX as usize) as u32 };
-        let mut segments = Vec::new();
+        let mut parts = Vec::new();
         for index in sums {
             let sum = self.program.sum(index);
-            let mut segment = Segment { source_block: 0, sum: index as u32, first: 0, len: 0, pattern: 0 };
+            let mut part = SumPart { source_block: 0, sum: index as u32, first: 0, len: 0, pattern: 0 };
             let mut block_end = kc;
-            try_reserve(WHAT, &mut segments, 1 + sum.sources.len().min(self.program.values() / kc as usize + 1))?;
+            try_reserve(WHAT, &mut parts, 1 + sum.sources.len().min(self.program.values() / kc as usize + 1))?;
             for &source in sum.sources {
-                // A source from an earlier block stays in the current segment, which keeps the order of the sum.
+                // A source from an earlier block stays in the current part, which keeps the order of the sum.
                 if source >= block_end {
-                    if segment.len > 0 {
-                        segments.push(segment);
+                    if part.len > 0 {
+                        parts.push(part);
                     }
-                    segment = Segment {
-                        source_block: source / kc,
-                        first: segment.first + segment.len,
-                        len: 0,
-                        pattern: 0,
-                        ..segment
-                    };
-                    block_end = (segment.source_block + 1).saturating_mul(kc);
+                    part =
+                        SumPart { source_block: source / kc, first: part.first + part.len, len: 0, pattern: 0, ..part };
+                    block_end = (part.source_block + 1).saturating_mul(kc);
                 }
-                segment.len += 1;
+                part.len += 1;
                 if self.plan.kernel == Kernel::Dense {
-                    segment.pattern =
-                        (segment.pattern.rotate_left(23) ^ u64::from(source)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+                    part.pattern =
+                        (part.pattern.rotate_left(23) ^ u64::from(source)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
                 }
             }
             if !self.program.is_idle(&sum) {
-                segments.push(segment);
+                parts.push(part);
             }
         }
-        Ok(segments)
+        Ok(parts)
     }
 
     fn add_block(&mut self, sums: impl Iterator<Item = usize>) -> Result<()> {
         let first_pass = self.table.passes.len();
-        let mut segments = self.segments(sums)?;
+        let mut parts = self.parts(sums)?;
         try_reserve(WHAT, &mut self.table.blocks, 1)?;
-        try_reserve(WHAT, &mut self.table.passes, segments.len())?;
-        try_reserve(WHAT, &mut self.table.indices, segments.iter().map(|segment| segment.len as usize + 2).sum())?;
-        ensure_room(WHAT, 160 * segments.len())?;
+        try_reserve(WHAT, &mut self.table.passes, parts.len())?;
+        try_reserve(WHAT, &mut self.table.indices, parts.iter().map(|part| part.len as usize + 2).sum())?;
+        ensure_room(WHAT, 160 * parts.len())?;
         // Equal lengths side by side make tiles, and loops whose ends are predictable.
-        segments.sort_by_key(|segment| (segment.source_block, segment.first > 0, segment.len, segment.pattern));
-        for segments in segments.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
+        parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len, part.pattern));
+        for parts in parts.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
             self.first_open_pass = self.table.passes.len();
             if self.plan.kernel == Kernel::Dense {
-                let unshared = self.add_shared(segments);
+                let unshared = self.add_shared(parts);
                 // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
                 self.add_unshared(&unshared, (8 / self.plan.nr).clamp(1, self.plan.mr));
             } else {
-                self.add_unshared(segments, self.plan.mr);
+                self.add_unshared(parts, self.plan.mr);
             }
         }
         self.table.blocks.push(first_pass..self.table.passes.len());
         Ok(())
     }
 
-    /// Adds tiles of segments with the same sources, and returns those that share theirs with none.
-    fn add_shared(&mut self, segments: &[Segment]) -> Vec<Segment> {
+    /// Adds tiles of parts with the same sources, and returns those that share theirs with none.
+    fn add_shared(&mut self, parts: &[SumPart]) -> Vec<SumPart> {
         let mut tiles = Vec::new();
-        for alike in segments.chunk_by(|a, b| a.len > 0 && self.sources(a) == self.sources(b)) {
+        for alike in parts.chunk_by(|a, b| a.len > 0 && self.sources(a) == self.sources(b)) {
             tiles.extend(even_chunks(alike, self.plan.mr));
         }
         tiles.sort_by_key(|tile| tile.len());
@@ -262,27 +257,26 @@ impl TableWriter<'_> {
         unshared
     }
 
-    /// Adds all the tiles of `rows` equally long segments, and then the rest singly, so that two passes hold them.
-    fn add_unshared(&mut self, segments: &[Segment], rows: usize) {
-        for equally_long in segments.chunk_by(|a, b| a.len == b.len) {
+    /// Adds all the tiles of `rows` equally long parts, and then the rest singly, so that two passes hold them.
+    fn add_unshared(&mut self, parts: &[SumPart], rows: usize) {
+        for equally_long in parts.chunk_by(|a, b| a.len == b.len) {
             for tile in equally_long.chunks_exact(rows) {
                 self.add_tile(tile, false);
             }
         }
-        for equally_long in segments.chunk_by(|a, b| a.len == b.len) {
+        for equally_long in parts.chunk_by(|a, b| a.len == b.len) {
             for single in equally_long.chunks_exact(rows).remainder().chunks(1) {
                 self.add_tile(single, false);
             }
         }
     }
 
-    fn add_tile(&mut self, segments: &[Segment], shares_sources: bool) {
-        let reads_b = self.reads_b(&self.program.sum(segments[0].sum as usize));
+    fn add_tile(&mut self, parts: &[SumPart], shares_sources: bool) {
+        let reads_b = self.reads_b(&self.program.sum(parts[0].sum as usize));
         let Self { program, buffer_row, table, .. } = self;
-        let sums: smallvec::SmallVec<[_; 8]> =
-            segments.iter().map(|segment| program.sum(segment.sum as usize)).collect();
-        let start = if segments[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
-        let (rows, steps) = (segments.len() as u8, segments[0].len);
+        let sums: smallvec::SmallVec<[_; 8]> = parts.iter().map(|part| program.sum(part.sum as usize)).collect();
+        let start = if parts[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
+        let (rows, steps) = (parts.len() as u8, parts[0].len);
         let shape =
             Shape { rows, shares_sources, is_empty: steps == 0, start, reads_b, writes_c: sums[0].row.is_some() };
         match table.passes[self.first_open_pass..].last_mut() {
@@ -298,12 +292,12 @@ impl TableWriter<'_> {
         }
 
         table.indices.push(steps);
-        for (segment, sum) in segments.iter().zip(&sums) {
-            table.indices.push(sum.row.unwrap_or_else(|| buffer_row[segment.sum as usize]));
+        for (part, sum) in parts.iter().zip(&sums) {
+            table.indices.push(sum.row.unwrap_or_else(|| buffer_row[part.sum as usize]));
         }
         for step in 0..steps {
-            for (row, (segment, sum)) in segments.iter().zip(&sums).enumerate() {
-                let term = (segment.first + step) as usize;
+            for (row, (part, sum)) in parts.iter().zip(&sums).enumerate() {
+                let term = (part.first + step) as usize;
                 if row == 0 || !shares_sources {
                     let source = sum.sources[term];
                     table.indices.push(program.producer(source).map_or(source, |producer| buffer_row[producer]));

@@ -15,7 +15,7 @@ use crate::compile::emitter::Emitter;
 use crate::compile::ir::{Function, Gpr, Hint, Inst};
 use crate::compile::strips::Strip;
 use crate::compile::tile::Tile;
-use crate::compile::verify::{Contract, Linear, Region, Value};
+use crate::compile::verify::{Content, Contract, Linear, Region};
 use crate::kernels::job::Job;
 use crate::kernels::plan::{Plan, Stores};
 use crate::matrix::operator::Operator;
@@ -99,24 +99,24 @@ pub(super) fn contract(
     let values = contract.add(series(Linear::of(0).plus((rows * element) as i64, &steps)));
     let indices = series(Linear::of(header).plus(4 * shape.sources_in_step() as i64, &steps));
     let fields = vec![
-        (0..4, Value::Number(steps)),
-        (4..header, Value::RowNumber(destination)),
-        (header..usize::MAX, Value::RowNumber(source)),
+        (0..4, Content::Number(steps)),
+        (4..header, Content::RowNumber(destination)),
+        (header..usize::MAX, Content::RowNumber(source)),
     ];
     let indices = contract.add(Region { fields, ..indices });
     let beta = contract.add(Region::flat(Linear::of(element)));
     let args = contract.add(Region::record(
         size_of::<Args>(),
         [
-            (offset_of!(Args, indices), Value::start_of(indices)),
-            (offset_of!(Args, tiles), Value::Number(tiles.clone())),
-            (offset_of!(Args, source_stride), Value::RowOffset(source, 1)),
-            (offset_of!(Args, destination_stride), Value::RowOffset(destination, 1)),
-            (offset_of!(Args, masked_lanes), Value::Number(masked_lanes)),
-            (offset_of!(Args, beta), Value::start_of(beta)),
+            (offset_of!(Args, indices), Content::start_of(indices)),
+            (offset_of!(Args, tiles), Content::Number(tiles.clone())),
+            (offset_of!(Args, source_stride), Content::RowOffset(source, 1)),
+            (offset_of!(Args, destination_stride), Content::RowOffset(destination, 1)),
+            (offset_of!(Args, masked_lanes), Content::Number(masked_lanes)),
+            (offset_of!(Args, beta), Content::start_of(beta)),
         ],
     ));
-    (contract.arguments, contract.members) = ([values, source, destination, args].map(Value::start_of), Some(tiles));
+    (contract.arguments, contract.members) = ([values, source, destination, args].map(Content::start_of), Some(tiles));
     contract
 }
 

@@ -47,7 +47,7 @@ impl Strategy for Looped {
         [vec![usual], plans::more_looped_seeds(space, usual)].concat()
     }
 
-    fn axes(&self) -> &'static [Axis] {
+    fn axes(&self, _: &Space<'_>) -> &'static [Axis] {
         plans::AXES
     }
 
@@ -88,7 +88,7 @@ impl Strategy for Dense {
         }
     }
 
-    fn axes(&self) -> &'static [Axis] {
+    fn axes(&self, _: &Space<'_>) -> &'static [Axis] {
         plans::AXES
     }
 

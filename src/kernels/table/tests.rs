@@ -67,7 +67,7 @@ type Purpose = (Shape, usize);
 fn is_proved(target: Target, made_for: Purpose, used_for: Purpose, spoil: impl Fn(&mut Inst)) -> bool {
     let (arena, machine) = (Bump::new(), Core::of(target).unwrap().machine);
     let bytes = usize::from(machine.vector_bytes);
-    let vectors = Vectors { precision: PRECISION, bytes, may_mask: false, may_overlap: false };
+    let vectors = Vectors { precision: PRECISION, bytes, may_mask: false, may_idle: true, may_overlap: false };
     let strip = |width| -> Strip { vectors.strips(Columns::Fixed(width * bytes / PRECISION.bytes()), width).remove(0) };
     let contract = |(shape, width)| micro_kernel::contract(shape, &strip(width), [ROWS_OF_B, ROWS_OF_C], PRECISION);
 

@@ -60,7 +60,7 @@ pub(super) fn groupings(block: &Block, tolerance: &Tolerance, budget: &mut Budge
 }
 
 /// One row's entries in one group.
-struct Segment<'a> {
+struct RowPart<'a> {
     row: u32,
     entries: &'a [(u32, Entry)],
     /// The same for all multiples of a pattern.
@@ -68,7 +68,7 @@ struct Segment<'a> {
     norm: f64,
 }
 
-impl<'a> Segment<'a> {
+impl<'a> RowPart<'a> {
     fn new(entries: &'a [(u32, Entry)], weights: &[f64]) -> Self {
         let (signed, norm) = entries.iter().fold((0.0, 0.0), |(signed, norm), (_, entry)| {
             (signed + weights[entry.column as usize] * entry.value, norm + entry.value.abs())
@@ -84,7 +84,7 @@ impl<'a> Segment<'a> {
         self.entries.iter().map(|(_, entry)| entry.column)
     }
 
-    /// The multiple of `pattern`, whose largest entry is at `peak`, that this segment is.
+    /// The multiple of `pattern`, whose largest entry is at `peak`, that this part is.
     fn multiple_of(&self, pattern: &[f64], peak: usize, tolerance: &Tolerance) -> Option<f64> {
         let scale = self.entries[peak].1.value / pattern[peak];
         let fits = self.entries.iter().zip(pattern).all(|((_, entry), unit)| tolerance.allows(entry, scale * unit));
@@ -102,23 +102,23 @@ pub(super) fn split(block: &Block, grouping: &[u32], tolerance: &Tolerance, budg
 
     let (mut patterns, mut multiples, mut left) = (Block::new(block.columns), Vec::new(), Vec::new());
     for entries in entries.chunk_by(|a, b| group(a) == group(b)) {
-        let mut segments: Vec<_> =
-            entries.chunk_by(|a, b| a.0 == b.0).map(|entries| Segment::new(entries, &weights)).collect();
-        segments.sort_by(|a, b| a.fingerprint.total_cmp(&b.fingerprint));
+        let mut parts: Vec<_> =
+            entries.chunk_by(|a, b| a.0 == b.0).map(|entries| RowPart::new(entries, &weights)).collect();
+        parts.sort_by(|a, b| a.fingerprint.total_cmp(&b.fingerprint));
         let closeness = tolerance.relative.min(8.0 * f64::from(f32::EPSILON));
-        for alike in segments.chunk_by(|a, b| b.fingerprint - a.fingerprint <= closeness) {
+        for alike in parts.chunk_by(|a, b| b.fingerprint - a.fingerprint <= closeness) {
             if let [single] = alike {
                 left.push(single.entries);
                 continue;
             }
-            let mut rest: Vec<&Segment<'_>> = alike.iter().collect();
+            let mut rest: Vec<&RowPart<'_>> = alike.iter().collect();
             rest.sort_by(|a, b| b.norm.total_cmp(&a.norm));
             for _ in 0..3 {
                 if rest.len() > 1 && rest[0].entries.len() > 1 {
                     share_pattern(&mut rest, tolerance, &mut patterns, &mut multiples, &mut left);
                 }
             }
-            left.extend(rest.iter().map(|segment| segment.entries));
+            left.extend(rest.iter().map(|part| part.entries));
         }
     }
     if patterns.height() == 0 {
@@ -129,28 +129,28 @@ pub(super) fn split(block: &Block, grouping: &[u32], tolerance: &Tolerance, budg
     Some(Split { stages: vec![patterns, multiples], remainder })
 }
 
-/// Takes one segment, and those that are multiples of it, out of `segments`.
+/// Takes one part, and those that are multiples of it, out of `parts`.
 fn share_pattern<'a>(
-    segments: &mut Vec<&Segment<'a>>,
+    parts: &mut Vec<&RowPart<'a>>,
     tolerance: &Tolerance,
     patterns: &mut Block,
     multiples: &mut Vec<(u32, Entry)>,
     left: &mut Vec<&'a [(u32, Entry)]>,
 ) {
     // Whole numbers stay exact only as multiples of whole numbers.
-    let first_whole = segments.iter().position(|segment| tolerance.are_whole(segment.values()));
-    let leader = segments.remove(first_whole.unwrap_or(0));
+    let first_whole = parts.iter().position(|part| tolerance.are_whole(part.values()));
+    let leader = parts.remove(first_whole.unwrap_or(0));
     let by_size = |a: &(usize, f64), b: &(usize, f64)| a.1.abs().total_cmp(&b.1.abs());
     let (peak, largest) = leader.values().map(f64::abs).enumerate().max_by(by_size).unwrap_or_default();
     // Scaling by the largest entry does not depend on the numbering, so both stages keep their symmetries.
     let size = tolerance.divisor(leader.values(), largest);
     let pattern: Vec<f64> = leader.values().map(|value| value / size).collect();
     let mut members = vec![(leader, size)];
-    segments.retain(|&segment| {
-        if segment.columns().eq(leader.columns())
-            && let Some(scale) = segment.multiple_of(&pattern, peak, tolerance)
+    parts.retain(|&part| {
+        if part.columns().eq(leader.columns())
+            && let Some(scale) = part.multiple_of(&pattern, peak, tolerance)
         {
-            members.push((segment, scale));
+            members.push((part, scale));
             return false;
         }
         true
@@ -163,7 +163,7 @@ fn share_pattern<'a>(
     // The two stages multiply their amplifications, so they share the room for it. Mere copies need none.
     let is_copies = members.iter().all(|member| member.1.abs() == size);
     let rooms = (0..pattern.len()).map(|index| {
-        let room = |member: &(&Segment<'_>, f64)| member.0.entries[index].1.cap / member.0.entries[index].1.value.abs();
+        let room = |member: &(&RowPart<'_>, f64)| member.0.entries[index].1.cap / member.0.entries[index].1.value.abs();
         members.iter().map(room).fold(f64::MAX, f64::min)
     });
     let second_room = if is_copies { 1.0 } else { rooms.clone().fold(f64::MAX, f64::min).sqrt() };
@@ -172,8 +172,8 @@ fn share_pattern<'a>(
         let value = if is_copies { entry.value } else { unit };
         Entry { column: entry.column, value, cap: value.abs() * room / second_room }
     }));
-    for (segment, scale) in members {
+    for (part, scale) in members {
         let value = if is_copies { scale.signum() } else { scale };
-        multiples.push((segment.row, Entry { column, value, cap: value.abs() * second_room }));
+        multiples.push((part.row, Entry { column, value, cap: value.abs() * second_room }));
     }
 }

@@ -72,6 +72,7 @@ impl Encoder {
             }
             Inst::Zero { dst } => dynasm!(self.code; .arch aarch64; movi V(registers::vector(dst)).D2, 0),
             Inst::Binary { op, span, dst, a, b } => self.binary(op, span, dst, a, b),
+            Inst::Root { span, dst, src } => self.root(span, dst, src),
             Inst::Fma { span, dst, a, b, c, negate_product, negate_addend } => {
                 debug_assert!(!negate_addend, "NEON cannot negate the addend");
                 self.fma(span, dst, a, [b, c], negate_product);

@@ -6,6 +6,7 @@ use super::Encoder;
 use super::registers::vector;
 use crate::base::scalar::Precision::{F32, F64};
 use crate::compile::ir::{BinaryOp, Operand, Span, Vreg};
+use crate::math::program::Comparison;
 
 /// `op d, n, m` on a span of several lanes.
 macro_rules! packed {
@@ -49,8 +50,32 @@ impl Encoder {
             (BinaryOp::Add, None) => lanewise!(self, span, fadd dst, a, b),
             (BinaryOp::Sub, None) => lanewise!(self, span, fsub dst, a, b),
             (BinaryOp::Mul, None) => lanewise!(self, span, fmul dst, a, b),
+            (BinaryOp::Div, None) => lanewise!(self, span, fdiv dst, a, b),
+            (BinaryOp::Min, None) => lanewise!(self, span, fmin dst, a, b),
+            (BinaryOp::Max, None) => lanewise!(self, span, fmax dst, a, b),
+            (BinaryOp::Compare(Comparison::Less), None) => lanewise!(self, span, fcmgt dst, b, a),
+            (BinaryOp::Compare(Comparison::LessOrEqual), None) => lanewise!(self, span, fcmge dst, b, a),
+            (BinaryOp::Compare(Comparison::Equal), None) => lanewise!(self, span, fcmeq dst, a, b),
+            (BinaryOp::Compare(Comparison::NotEqual), None) => {
+                lanewise!(self, span, fcmeq dst, a, b);
+                dynasm!(self.code; .arch aarch64; mvn V(dst).B16, V(dst).B16);
+            }
+            (BinaryOp::And, None) => dynasm!(self.code; .arch aarch64; and V(dst).B16, V(a).B16, V(b).B16),
+            (BinaryOp::AndNot, None) => dynasm!(self.code; .arch aarch64; bic V(dst).B16, V(b).B16, V(a).B16),
+            (BinaryOp::Or, None) => dynasm!(self.code; .arch aarch64; orr V(dst).B16, V(a).B16, V(b).B16),
             (BinaryOp::Mul, Some(lane)) => by_element!(self, span, fmul dst, a, b[lane]),
             (_, Some(_)) => unreachable!("only a factor can be a lane"),
+        }
+    }
+
+    pub(super) fn root(&mut self, span: Span, dst: Vreg, src: Vreg) {
+        let (dst, src) = (vector(dst), vector(src));
+        match (self.precision, span.bytes) {
+            (F32, 4) => dynasm!(self.code; .arch aarch64; fsqrt S(dst), S(src)),
+            (F32, 8) => dynasm!(self.code; .arch aarch64; fsqrt V(dst).S2, V(src).S2),
+            (F32, _) => dynasm!(self.code; .arch aarch64; fsqrt V(dst).S4, V(src).S4),
+            (F64, 8) => dynasm!(self.code; .arch aarch64; fsqrt D(dst), D(src)),
+            (F64, _) => dynasm!(self.code; .arch aarch64; fsqrt V(dst).D2, V(src).D2),
         }
     }
 

@@ -93,11 +93,13 @@ pub(super) struct Shape {
     /// EVEX counts short displacements in this unit.
     pub memory_bytes: u8,
     pub decoration: Decoration,
+    /// The instruction has no VEX form that means the same.
+    pub needs_evex: bool,
 }
 
 impl Shape {
     pub fn plain(bytes: u8) -> Self {
-        Self { register_bytes: bytes, memory_bytes: bytes, decoration: Decoration::None }
+        Self { register_bytes: bytes, memory_bytes: bytes, decoration: Decoration::None, needs_evex: false }
     }
 }
 
@@ -124,7 +126,8 @@ impl Encoder {
         let rxb = (reg >> 3 & 1) << 2 | rm.extension();
         let source_and_prefix = (!vvvv & 15) << 3 | prefix as u8;
 
-        let needs_evex = length > 1
+        let needs_evex = shape.needs_evex
+            || length > 1
             || shape.decoration != Decoration::None
             || (reg | vvvv) >= 16
             || matches!(rm, Rm::Register(16..));

@@ -82,6 +82,7 @@ impl Encoder {
             Inst::StoreUpper { span, dst, src } => self.transfer_upper(span, src, dst, true),
             Inst::Zero { dst } => self.zero(dst),
             Inst::Binary { op, span, dst, a, b } => self.binary(op, span, dst, a, b),
+            Inst::Root { span, dst, src } => self.root(span, dst, src),
             Inst::Fma { span, dst, a, b, c, negate_product, negate_addend } => {
                 self.fma(span, dst, a, [b, c], negate_product, negate_addend);
             }

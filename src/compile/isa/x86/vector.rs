@@ -6,16 +6,25 @@ use super::Encoder;
 use super::encoding::{Decoration, Map, Memory, NO_REGISTER, Opcode, Prefix, Rm, Shape, Size, W};
 use crate::base::scalar::Precision;
 use crate::compile::ir::{Address, BinaryOp, Gpr, Operand, Span, Vreg};
+use crate::math::program::Comparison;
 
-/// An instruction that comes in ps, pd, ss and sd forms, as its opcode byte.
+/// An instruction that comes in ps, pd, ss and sd forms, as its opcode byte. Those on bits have only the first two.
 #[derive(Clone, Copy)]
 enum Family {
     Load = 0x10,
     Store = 0x11,
     Stream = 0x2B,
+    Root = 0x51,
+    And = 0x54,
+    AndNot = 0x55,
+    Or = 0x56,
     Add = 0x58,
     Mul = 0x59,
     Sub = 0x5C,
+    Min = 0x5D,
+    Div = 0x5E,
+    Max = 0x5F,
+    Compare = 0xC2,
 }
 
 /// Which operands of a fused multiply-add are multiplied and added, as the opcode byte of its `vfmadd` form.
@@ -37,6 +46,7 @@ const VBROADCASTSS: Opcode = Opcode(Prefix::X66, Map::X0F38, W::Never, 0x18);
 const VBROADCASTSD: Opcode = Opcode(Prefix::X66, Map::X0F38, W::InEvex, 0x19);
 const KMOVW: Opcode = Opcode(Prefix::None, Map::X0F, W::Never, 0x92);
 const K1: u8 = 1;
+const K2: u8 = 2;
 
 impl Family {
     fn opcode(self, precision: Precision, scalar: bool) -> Opcode {
@@ -108,14 +118,56 @@ impl Encoder {
             BinaryOp::Add => Family::Add,
             BinaryOp::Sub => Family::Sub,
             BinaryOp::Mul => Family::Mul,
+            BinaryOp::Div => Family::Div,
+            BinaryOp::Min => Family::Min,
+            BinaryOp::Max => Family::Max,
+            BinaryOp::And => Family::And,
+            BinaryOp::AndNot => Family::AndNot,
+            BinaryOp::Or => Family::Or,
+            BinaryOp::Compare(comparison) => return self.compare(comparison, span, dst, a, b),
         };
         let (vvvv, rm) = match (self.registers.vector(a), self.source(b)) {
             // Two-byte VEX reaches only registers 0 to 7 in r/m.
-            (a @ ..8, Rm::Register(b @ 8..16)) if op != BinaryOp::Sub => (b, Rm::Register(a)),
+            (a @ ..8, Rm::Register(b @ 8..16)) if op.commutes() => (b, Rm::Register(a)),
             sources => sources,
         };
-        let opcode = family.opcode(self.precision, self.is_scalar(span));
+        let opcode = family.opcode(self.precision, self.is_scalar(span) && op.reads_memory());
         self.vector(opcode, self.arithmetic_shape(span, b), self.registers.vector(dst), vvvv, rm);
+    }
+
+    fn compare(&mut self, comparison: Comparison, span: Span, dst: Vreg, a: Vreg, b: Operand) {
+        // The predicates that a quiet NaN raises no exception in.
+        let predicate = match comparison {
+            Comparison::Equal => 0x00,
+            Comparison::NotEqual => 0x04,
+            Comparison::Less => 0x11,
+            Comparison::LessOrEqual => 0x12,
+        };
+        let (opcode, shape) = (Family::Compare.opcode(self.precision, self.is_scalar(span)), Shape::plain(span.bytes));
+        let (dst, a, b) = (self.registers.vector(dst), self.registers.vector(a), self.source(b));
+        if !self.has_evex {
+            self.vector(opcode, shape, dst, a, b);
+            return self.code.push(predicate);
+        }
+        // Under EVEX the result is a mask register, which vpmovm2d or vpmovm2q turns into a vector.
+        let shape = Shape { needs_evex: true, ..shape };
+        self.vector(opcode, shape, K2, a, b);
+        self.code.push(predicate);
+        let w = if self.precision == Precision::F64 { W::Always } else { W::Never };
+        self.vector(Opcode(Prefix::XF3, Map::X0F38, w, 0x38), shape, dst, NO_REGISTER, Rm::Register(K2));
+    }
+
+    pub(super) fn root(&mut self, span: Span, dst: Vreg, src: Vreg) {
+        let (dst, src, is_scalar) = (self.registers.vector(dst), self.registers.vector(src), self.is_scalar(span));
+        // The scalar form takes its other lanes from a second source.
+        let other_lanes = if is_scalar { src } else { NO_REGISTER };
+        self.vector(
+            Family::Root.opcode(self.precision, is_scalar),
+            Shape::plain(span.bytes),
+            dst,
+            other_lanes,
+            Rm::Register(src),
+        );
     }
 
     pub(super) fn fma(

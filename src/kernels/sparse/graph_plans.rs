@@ -1,0 +1,90 @@
+//! The sparse plans that are worth timing for a graph.
+
+use super::stages::widest_level;
+use crate::kernels::plan::{Kernel, Packing, Plan, Prefetch, Stores};
+use crate::kernels::space::Space;
+use crate::kernels::strategy::Axis;
+
+/// Long enough for a loop's own instructions not to matter.
+const USUAL_TURN: usize = 64;
+
+pub(super) fn usual(space: &Space<'_>, nr: usize) -> Plan {
+    let plan =
+        Plan { mr: ((space.registers() - 6) / nr).clamp(1, 12), nr, repeat: USUAL_TURN, ..Plan::new(Kernel::Sparse) };
+    if !space.signature.is_fixed {
+        // Copies read each row of the user's in runs of a few cache lines. These sections cannot spill too much.
+        return Plan { nc: 256 / space.column_bytes(), section: 600, ..plan };
+    }
+    let bytes = space.typical_bytes();
+    Plan {
+        nc: space.panel(space.vectors_in_line().max(nr), nr),
+        section: 1000 / nr,
+        prefetch: if bytes > space.caches().second / 2 { Prefetch::NextPanel } else { Prefetch::None },
+        // Results that cannot stay in the cache need not be read into it first.
+        stores: if bytes > 2 * space.caches().last { space.usable_stores() } else { Stores::Cached },
+        ..plan
+    }
+}
+
+pub(super) fn seeds(space: &Space<'_>) -> Vec<Plan> {
+    let single = usual(space, 1);
+    let mut plans = vec![single, Plan { repeat: 0, ..single }, Plan { nc: space.panel(8, 1), ..single }];
+    if space.vectors() > 1 {
+        plans.push(usual(space, 2));
+    }
+    plans.push(Plan { stores: Stores::Cached, ..single });
+    if space.has_colliding_rows() {
+        plans.push(Plan { packing: Packing::B, nc: space.panel(4, 1), ..single });
+    }
+    plans
+}
+
+pub(super) const AXES: &[Axis] =
+    &[vary_blocks, vary_turns, vary_panel, vary_rows, vary_prefetch, vary_width, vary_section];
+
+/// Blocks that divide the rows evenly come out alike.
+fn vary_blocks(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let (_, rows) = widest_level(space.program);
+    let mut plans = vec![Plan { mc: 0, ..plan }];
+    for wanted in [16, 36, 72] {
+        let divisors = (wanted / 2..=2 * wanted).filter(|&mc| mc < rows && rows.is_multiple_of(mc));
+        if let Some(mc) = divisors.min_by_key(|mc| mc.abs_diff(wanted)) {
+            plans.push(Plan { mc, ..plan });
+        }
+    }
+    plans
+}
+
+fn vary_turns(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    [0, USUAL_TURN / 3, USUAL_TURN, 3 * USUAL_TURN].map(|repeat| Plan { repeat, ..plan }).into()
+}
+
+fn vary_panel(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    [1, 2, 4, 8, 16].map(|vectors| Plan { nc: space.panel(vectors, plan.nr), ..plan }).into()
+}
+
+fn vary_rows(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let most = ((space.registers() - 4) / plan.nr).max(1);
+    [most.div_ceil(6), most.div_ceil(3), most].map(|mr| Plan { mr, ..plan }).into()
+}
+
+fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let mut plans = vec![Plan { prefetch: Prefetch::None, ..plan }, Plan { prefetch: Prefetch::NextPanel, ..plan }];
+    if space.is_wide() && space.is_in_place() {
+        plans.push(Plan { prefetch: Prefetch::Ahead, ..plan });
+    }
+    plans
+}
+
+fn vary_width(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let mut plans = Vec::new();
+    for nr in [1, 2, 4].into_iter().filter(|&nr| nr <= space.vectors()) {
+        let usual = usual(space, nr);
+        plans.push(Plan { nr, mr: usual.mr, section: usual.section, nc: plan.nc.max(usual.nc), ..plan });
+    }
+    plans
+}
+
+fn vary_section(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    [300, 1000, 3000].map(|section| Plan { section: section / plan.nr, ..plan }).into()
+}
