@@ -12,7 +12,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 import numpy as np
 import scipy.io
 import scipy.sparse
-from fsspmdm import FsSpmdm
+from fsspmdm import FsSpmdm, fuse
 
 ROUNDS = 15
 BATCH_SECONDS = 0.0003
@@ -29,7 +29,9 @@ def microseconds(statements: list[str], **names: object) -> list[float]:
 def time_calls() -> None:
     print("A whole call on a 2×2 operator and 4 columns, which is more than Python adds to any product")
     statements, a = ["op.execute(B, out=C)", "op @ B", "A @ B"], np.array([[1.0, 2.0], [3.0, 4.0]])
-    times = microseconds(statements, op=FsSpmdm(a, n=4), A=a, B=np.ones((2, 4)), C=np.ones((2, 4)))
+    statements += ["fused(B, 0.5, out=C)", "fused(B, 0.5)"]
+    fused = fuse(lambda b, dt: b + dt * (a @ b))
+    times = microseconds(statements, op=FsSpmdm(a, n=4), fused=fused, A=a, B=np.ones((2, 4)), C=np.ones((2, 4)))
     for statement, time in zip(statements, times, strict=True):
         print(f"  {statement:22}{time:6.3f} µs")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial, update_wrapper
 from math import prod
 from threading import RLock
@@ -16,7 +16,7 @@ from ._errors import ArgumentError, DTypeError
 from ._kernels import Kernels, Layout, keep, size_class
 from ._native import Dispatcher, Kernel, check_options, storage
 from ._operands import Array, common_shape, find_updates, to_blocks, to_operand, to_results
-from ._trace import Trace, trace
+from ._trace import Parameter, Trace, trace
 from ._traced import Traced, refuse
 
 MOST_TRACES = 32
@@ -47,16 +47,17 @@ class Fused(Dispatcher):
         if unknown := options.keys() - Options.__optional_keys__:
             raise ArgumentError(f"fuse has no option {min(unknown)!r}; it has effort, summation, target and plan")
         update_wrapper(self, function, updated=())
-        self._options: dict[str, Any] = {"effort": "measure", "summation": None, "target": None, "plan": None} | options
+        self._options: dict[str, Any] = {**dict.fromkeys(Options.__optional_keys__), **options}
         check_options(self._options)
         self._names = positional_names(function)
-        self._traces: dict[Hashable, Trace] = {}
+        self._traces: dict[tuple[tuple[Parameter, ...], tuple[str, ...]], Trace] = {}
         self._kernels = Kernels()
         self._lock = RLock()
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         # A decorated function's name now means this object, so the plain function has no name to be pickled under.
-        name, found = getattr(self, "__qualname__", ""), sys.modules.get(self.__module__)
+        name = getattr(self, "__qualname__", "")
+        found: object = sys.modules.get(self.__module__)
         for part in name.split("."):
             found = getattr(found, part, None)
         return name if found is self else (partial(Fused, **self._options), (self.__wrapped__,))
@@ -93,10 +94,10 @@ class Fused(Dispatcher):
         written: dict[int, Array] = {}
         for index, array in arrays.items():
             if index not in updates:
-                read[index] = to_blocks(array, batch, traced.dtype, False)
-        for index, array in enumerate(results, len(values)):
-            matrix = array if array.ndim == len(batch) + 2 else array[..., None, :]
-            written[index] = to_blocks(matrix, batch, traced.dtype, True)
+                read[index] = to_blocks(array, batch, traced.dtype, is_read=True, is_written=False)
+        for index, (array, update) in enumerate(zip(results, updates, strict=True), len(values)):
+            matrix = np.asarray(array if array.ndim == len(batch) + 2 else array[..., None, :])
+            written[index] = to_blocks(matrix, batch, traced.dtype, is_read=update is not None, is_written=True)
 
         matrices = [*read.values(), *written.values()]
         size = sum(blocks.nbytes for blocks in matrices)
@@ -104,7 +105,9 @@ class Fused(Dispatcher):
         layout = Layout((traced, updates), n, storages, size_class(size))
         outputs = [(result.step, update) for result, update in zip(traced.results, updates, strict=True)]
         shape = (prod(batch), n)
-        create = partial(Kernel, traced.steps, outputs, traced.dtype.name, shape, storages, self._options)
+        create = partial(
+            Kernel, traced.steps, traced.prelude, outputs, traced.dtype.name, shape, storages, self._options
+        )
         with self._lock:
             route = self._kernels.route(layout, size, create)
         self._run(route, (positional, keywords, out), returned, read, numbers, written, parallel)

@@ -75,6 +75,7 @@ class Kernel:
     def __new__(
         cls,
         steps: Sequence[tuple[str, Sequence[int], object]],
+        prelude: Sequence[tuple[str, Sequence[int], object]],
         outputs: Sequence[tuple[int, int | None]],
         dtype: str,
         blocks_and_columns: tuple[int, int],

@@ -87,7 +87,7 @@ def find_updates(outs: list[Array], arrays: dict[int, Array], names: Sequence[st
     return tuple(updates)
 
 
-def to_blocks(array: Array, batch: tuple[int, ...], dtype: np.dtype[Any], is_written: bool) -> Array:
+def to_blocks(array: Array, batch: tuple[int, ...], dtype: np.dtype[Any], *, is_read: bool, is_written: bool) -> Array:
     """An array of shape (blocks, rows, n) that a kernel takes: a view if there is one, and otherwise a copy."""
     block = array.shape[-2:]
     if prod(array.shape[:-2]) not in (1, prod(batch)):
@@ -96,9 +96,6 @@ def to_blocks(array: Array, batch: tuple[int, ...], dtype: np.dtype[Any], is_wri
     if blocks.dtype == dtype and storage(blocks, is_written) is not None:
         return blocks
     copy = aligned_empty(blocks.shape, dtype)
-    if is_written and blocks.dtype.kind == "c":
-        # Only an `out` can be complex, and no argument is, so nothing reads it.
-        return copy
-    with np.errstate(all="ignore"):
+    if is_read:
         copy[...] = blocks
     return copy

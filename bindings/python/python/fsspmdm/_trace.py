@@ -32,6 +32,8 @@ class Result(NamedTuple):
 @dataclass(eq=False)
 class Trace:
     steps: list[Step]
+    # Unless it is empty, its last step turns the call's numbers into those of `steps`.
+    prelude: list[Step]
     results: list[Result]
     # Whether the function returns a sequence, even of one result.
     returns_tuple: bool
@@ -61,4 +63,33 @@ def trace(function: Callable[..., Any], parameters: Sequence[Parameter], keyword
         results.append(Result(values[0].lift(value).step(), value.shape[:-1], value.dtype))
     if not results:
         raise TraceError("the function returns no results")
-    return Trace(recording.steps, results, returns_tuple, recording.dtype)
+    steps, prelude = split_off_numbers(recording.steps) if recording.dtype == np.float32 else (recording.steps, [])
+    return Trace(steps, prelude, results, returns_tuple, recording.dtype)
+
+
+def split_off_numbers(steps: list[Step]) -> tuple[list[Step], list[Step]]:
+    """The steps on arrays, and a prelude with the arithmetic among numbers, to be run in float64 as Python does.
+
+    In float32, little would be left of a difference such as `end - start`. Both lists keep each step's index.
+    """
+    on_numbers, read_by_arrays = set[int](), set[int]()
+    for index, (operation, sources, detail) in enumerate(steps):
+        if operation == "constants":
+            is_number = len(detail) == 1
+        else:
+            is_number = operation not in ("argument", "product", "pick", "concatenate") and on_numbers >= set(sources)
+        if is_number:
+            on_numbers.add(index)
+        else:
+            read_by_arrays.update(on_numbers.intersection(sources))
+    passed = sorted(index for index in read_by_arrays if steps[index][0] != "constants")
+    if all(steps[index][0] == "number" for index in passed):
+        return steps, []
+
+    unused: Step = ("constants", (), [0.0])
+    prelude = [step if index in on_numbers else unused for index, step in enumerate(steps)]
+    only_in_prelude = on_numbers - read_by_arrays
+    on_arrays = [unused if index in only_in_prelude else step for index, step in enumerate(steps)]
+    for index in passed:
+        on_arrays[index] = ("number", (), index)
+    return on_arrays, [*prelude, ("concatenate", passed, None)]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ._errors import ShapeError, TraceError
 
 # An operation's name, the earlier steps that it reads, and whatever else it needs.
-Step: TypeAlias = tuple[str, Sequence[int], object]
+Step: TypeAlias = tuple[str, Sequence[int], Any]
 
 # NumPy's functions that can be traced, each with what stands in for it. `_operations` fills this.
 OPERATIONS: dict[object, Callable[..., Any]] = {}
@@ -216,7 +216,7 @@ class Traced:
         # SciPy leaves `A @ x` to x only if x converts to an array of one object. Anyone else would compute with that.
         if sys._getframe(1).f_globals.get("__name__", "").startswith("scipy.sparse._"):
             return np.array(None)
-        refuse("conversion to a NumPy array", "np.stack and np.concatenate join rows")
+        refuse("conversion to a NumPy array", "join rows with np.stack, and write A @ x for A.dot(x)")
 
     def __getattr__(self, name: str) -> Any:
         if name in ("sum", "clip"):
@@ -225,12 +225,13 @@ class Traced:
             refuse(f"the array attribute .{name}")
         raise AttributeError(f"an array has no attribute {name!r}")
 
-    def __bool__(self) -> NoReturn:
+    def _refuse_branch(self) -> NoReturn:
         refuse("a branch on a value (if, while, and, or, not, min, max)", "use np.where, np.minimum or np.maximum")
 
     def _refuse_number(self, *_: object) -> NoReturn:
         refuse("conversion to a Python number (float, int, round, range, math)", "the value differs between calls")
 
+    __bool__ = _refuse_branch
     __float__ = __int__ = __index__ = __complex__ = __round__ = __trunc__ = _refuse_number
 
     def __repr__(self) -> str:

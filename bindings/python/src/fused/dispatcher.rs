@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple};
 
 use super::blocks::Geometry;
 use super::kernel::Operands;
@@ -204,6 +204,14 @@ impl Dispatcher {
         }
         if read.iter().chain(&written).any(|(&index, view)| call.start(index) != Some(array::start(view))) {
             return Ok(());
+        }
+        // What another library's object holds is not in the fingerprint.
+        let scalar = py.import("numpy")?.getattr("generic")?;
+        for value in &call.values {
+            let is_number = value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>();
+            if !(is_number || value.is_instance_of::<PyUntypedArray>() || value.is_instance(&scalar)?) {
+                return Ok(());
+            }
         }
         let indexed = |views: &Views<'_>, located: &[(*mut u8, Geometry)]| {
             views.keys().zip(located).map(|(&index, &(_, geometry))| (index, geometry)).collect()

@@ -1,7 +1,7 @@
 //! A trace, compiled for one layout.
 
 use fsspmdm::fused::{Fused, Graph};
-use fsspmdm::{Order, Precision, Scalar};
+use fsspmdm::{Effort, Order, Precision, Scalar};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -25,13 +25,18 @@ pub struct Operands {
 
 /// A fused handle. `storages` has what `storage` gives for each argument that is only read, and then for each result.
 #[pyclass(frozen, module = "fsspmdm._native")]
-pub struct Kernel(Typed);
+pub struct Kernel {
+    typed: Typed,
+    /// Computes the kernel's numbers from the call's, if they differ.
+    prelude: Option<Fused<f64>>,
+}
 
 #[pymethods]
 impl Kernel {
     #[new]
     fn new(
         steps: Vec<Step<'_>>,
+        prelude: Vec<Step<'_>>,
         outputs: Vec<Output>,
         dtype: &str,
         blocks_and_columns: (usize, usize),
@@ -44,13 +49,13 @@ impl Kernel {
             Precision::F32 => create(&graph, blocks_and_columns, &storages, &tuning).map(Typed::F32),
             Precision::F64 => create(&graph, blocks_and_columns, &storages, &tuning).map(Typed::F64),
         });
-        typed.map(Self).map_err(raise)
+        Ok(Self { typed: typed.map_err(raise)?, prelude: create_prelude(&prelude)? })
     }
 
     /// Every candidate with its time, the structure found in the matrices, and what was kept.
     #[getter]
     pub fn report(&self) -> Report {
-        match &self.0 {
+        match &self.typed {
             Typed::F32(fused) => Report(fused.report().clone()),
             Typed::F64(fused) => Report(fused.report().clone()),
         }
@@ -61,15 +66,27 @@ impl Kernel {
     /// # Safety
     /// The matrices are those of live arrays. The written ones are writable, and share no entry with any other.
     pub unsafe fn execute(&self, py: Python<'_>, operands: &Operands, parallel: bool) -> PyResult<()> {
+        let mut derived = Vec::new();
+        if let Some(prelude) = &self.prelude {
+            derived.resize(prelude.parameters().results[0].rows, 0.0);
+            prelude.execute(&[], &operands.numbers, &mut [&mut derived]).map_err(raise)?;
+        }
+        let numbers = if self.prelude.is_some() { &derived } else { &operands.numbers };
         // SAFETY: the caller's promise.
         let outcome = unsafe {
-            match &self.0 {
-                Typed::F32(fused) => execute(py, fused, operands, parallel),
-                Typed::F64(fused) => execute(py, fused, operands, parallel),
+            match &self.typed {
+                Typed::F32(fused) => execute(py, fused, operands, numbers, parallel),
+                Typed::F64(fused) => execute(py, fused, operands, numbers, parallel),
             }
         };
         outcome.map_err(raise)
     }
+}
+
+fn create_prelude(steps: &[Step<'_>]) -> PyResult<Option<Fused<f64>>> {
+    let Some(last) = steps.len().checked_sub(1) else { return Ok(None) };
+    let graph = graph::build(steps, &[(last, None)])?;
+    Fused::builder(&graph, 1).blocks(1).effort(Effort::Estimate).create().map(Some).map_err(raise)
 }
 
 fn create<T: Scalar>(
@@ -92,6 +109,7 @@ unsafe fn execute<T: Scalar>(
     py: Python<'_>,
     fused: &Fused<T>,
     operands: &Operands,
+    numbers: &[f64],
     parallel: bool,
 ) -> fsspmdm::Result<()> {
     assert!(operands.read.iter().chain(&operands.written).all(|(_, geometry)| geometry.precision == T::PRECISION));
@@ -104,7 +122,7 @@ unsafe fn execute<T: Scalar>(
         // SAFETY: as above.
         results.push(unsafe { geometry.write(*start)? });
     }
-    let numbers: Vec<T> = operands.numbers.iter().map(|&number| T::from_f64(number)).collect();
+    let numbers: Vec<T> = numbers.iter().map(|&number| T::from_f64(number)).collect();
     py.detach(|| {
         if parallel {
             fused.par_execute_views(&arguments, &numbers, &mut results)
