@@ -7,6 +7,7 @@ mod elements;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use elements::{Kind, Point, Shape};
+use fsspmdm::fused::Graph;
 use fsspmdm::{Operator, market};
 
 fn cases() -> impl Iterator<Item = (Shape, usize, Kind)> {
@@ -120,4 +121,11 @@ fn the_data_folder_matches_the_generator() {
     let paths = std::fs::read_dir(catalogue::folder()).unwrap().map(|entry| entry.unwrap().path());
     let matrices = paths.filter(|path| path.extension().is_some_and(|extension| extension == "mtx"));
     assert_eq!(matrices.count(), catalogue::files().count());
+}
+
+#[test]
+fn the_sample_kernel_is_the_generated_one() {
+    let (name, text) = catalogue::KERNEL;
+    let generated = Graph::read(text.as_bytes(), name, Some(&catalogue::folder()), &[]).unwrap();
+    assert_eq!(Graph::from_file(catalogue::folder().join(name), &[]).unwrap(), generated);
 }

@@ -18,6 +18,17 @@ const OPERATORS: [(Shape, usize, Kind); 8] = [
     (Shape::Tet, 3, Kind::Faces),
 ];
 
+/// The name and the text of a fused kernel that uses one of the operators.
+pub const KERNEL: (&str, &str) = (
+    "hex-p2-mass.graph",
+    "# The mass matrix of a curved hexahedron of order 2, integrated at 5 x 5 x 5 Gauss points.
+matrix B = \"hex-p2-interpolation.mtx\"
+argument u 27
+argument weights 125  # Each point's weight times the Jacobian's determinant there.
+result w = B.T @ (weights * (B @ u))
+",
+);
+
 pub fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("data")
 }

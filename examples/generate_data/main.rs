@@ -1,4 +1,4 @@
-//! Writes the operators in `data/`.
+//! Writes the operators and the kernel in `data/`.
 
 mod catalogue;
 mod elements;
@@ -9,5 +9,6 @@ fn main() -> fsspmdm::Result<()> {
         let (rows, columns) = file.matrix.shape();
         println!("{}: {rows}×{columns}, {} entries", path.display(), file.matrix.stored_entries());
     }
-    Ok(())
+    let (name, text) = catalogue::KERNEL;
+    fsspmdm::market::write_whole_file(&catalogue::folder().join(name), |file| file.write_all(text.as_bytes()))
 }

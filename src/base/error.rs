@@ -3,6 +3,7 @@
 use super::market_cause::Cause;
 use super::scalar::Precision;
 use super::target::Target;
+use super::text_cause::TextCause;
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -219,6 +220,17 @@ pub enum Error {
     /// A graph has values whose shapes do not fit, or another mistake.
     #[error("invalid graph: {0}")]
     InvalidGraph(String),
+
+    /// The text of a graph is malformed or too large, or states a graph with a mistake.
+    #[error("{name}, line {line}: {cause}")]
+    GraphText {
+        /// The path, or the name given to the stream.
+        name: String,
+        /// The line concerned, from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: TextCause,
+    },
 
     /// One argument or result of a fused kernel was refused.
     #[error("{name}: {cause}")]

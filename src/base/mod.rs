@@ -4,3 +4,4 @@ pub mod error;
 pub mod market_cause;
 pub mod scalar;
 pub mod target;
+pub mod text_cause;

@@ -22,6 +22,7 @@ mod builder;
 mod handle;
 mod parameters;
 
+pub use crate::base::text_cause::TextCause;
 pub use crate::math::graph::{Condition, Graph, IntoRows, Rows};
 pub use blocks::{Blocks, BlocksMut};
 pub use builder::FusedBuilder;

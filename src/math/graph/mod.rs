@@ -8,6 +8,7 @@ mod operators;
 mod program;
 mod rows;
 mod scalars;
+mod text;
 
 use std::cell::{Ref, RefCell};
 
@@ -220,8 +221,7 @@ impl Graph {
         if self.is_faulty() {
             return;
         }
-        let is_word = name.starts_with(|first: char| !first.is_numeric())
-            && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        let is_word = name.starts_with(starts_name) && name.chars().all(continues_name);
         let is_taken = self.parts().names().any(|known| known == name);
         if !is_word {
             self.refuse(format!("{name:?} is not a name: use letters, digits and _, and start with no digit"));
@@ -267,6 +267,14 @@ impl Graph {
             matrices.len() - 1
         })
     }
+}
+
+fn starts_name(letter: char) -> bool {
+    continues_name(letter) && !letter.is_numeric()
+}
+
+fn continues_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
 }
 
 impl Parts {

@@ -15,7 +15,7 @@ pub(super) struct Columns {
 }
 
 /// White space, and what editors leave behind unseen: byte-order marks, zero-width spaces, DOS's end of file.
-fn is_blank(character: char) -> bool {
+pub(crate) fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}' | '\u{1a}')
 }
 

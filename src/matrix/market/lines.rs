@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 const CHUNK_BYTES: usize = 1 << 16;
 
 /// A cursor over lines that end in LF, CR LF or CR.
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     text: Box<dyn Read + 'a>,
     name: &'a str,
     buffer: Vec<u8>,

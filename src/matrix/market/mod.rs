@@ -31,6 +31,9 @@ pub use write::{write_dense, write_dense_to, write_operator, write_operator_to};
 
 pub use crate::system::whole_file::write_whole_file;
 
+// The text of a graph is read through these too.
+pub(crate) use {fields::is_blank, lines::Lines, numbers::Numbers, read::open};
+
 use crate::base::error::Error;
 
 fn io_error(name: impl ToString, cause: std::io::Error) -> Error {

@@ -5,7 +5,7 @@ use crate::base::market_cause::{Cause, excerpt};
 /// Parses the numbers of one file. `1,234` alone could mean two things, so it stands only if another number proves
 /// that the file uses decimal commas; and that proof casts the same doubt on `1.234`.
 #[derive(Default)]
-pub(super) struct Numbers {
+pub(crate) struct Numbers {
     has_decimal_comma: bool,
     doubtful_comma: Option<(u64, String)>,
     doubtful_point: Option<(u64, String)>,

@@ -73,7 +73,7 @@ pub fn read_dense_from(mut input: impl Read, name: &str) -> Result<Document<Dens
     read(&mut input, name, NonFinite::Allowed, to_dense)
 }
 
-fn open(path: &Path) -> Result<(File, String)> {
+pub(crate) fn open(path: &Path) -> Result<(File, String)> {
     let name = path.display().to_string();
     Ok((File::open(path).map_err(|cause| io_error(&name, cause))?, name))
 }
