@@ -40,6 +40,9 @@ module fsspmdm_handles
   interface fsspmdm_destroy
     module procedure destroy_handle
   end interface
+  interface fsspmdm_report
+    module procedure report_handle
+  end interface
 
   abstract interface
     integer(c_int) function c_execute(handle, b, c) bind(C)
@@ -196,7 +199,7 @@ contains
   end subroutine
 
   ! A table of the structure found in A and every candidate's time; empty if the handle has not been created.
-  function fsspmdm_report(op) result(text)
+  function report_handle(op) result(text)
     type(fsspmdm_handle), intent(in) :: op
     character(:), allocatable :: text
     type(c_ptr) :: report

@@ -83,10 +83,15 @@ pub(crate) unsafe fn store<T>(name: &str, place: *mut T, value: T) -> Result {
     Ok(())
 }
 
-pub(crate) unsafe fn path<'a>(text: *const c_char) -> Result<&'a Path> {
-    check_pointer("path", text, 1)?;
+pub(crate) unsafe fn text<'a>(name: &str, start: *const c_char) -> Result<&'a CStr> {
+    check_pointer(name, start, 1)?;
     // SAFETY: the caller's promise, and the check.
-    let text = unsafe { CStr::from_ptr(text) };
+    Ok(unsafe { CStr::from_ptr(start) })
+}
+
+pub(crate) unsafe fn path<'a>(start: *const c_char) -> Result<&'a Path> {
+    // SAFETY: the caller's promise.
+    let text = unsafe { text("path", start) }?;
     #[cfg(unix)]
     let text = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(text.to_bytes());
     #[cfg(not(unix))]

@@ -1,16 +1,15 @@
 //! A handle of either precision, and the checked calls on it.
 
-use std::ffi::{CStr, CString, c_int};
-use std::sync::OnceLock;
+use std::ffi::{CStr, c_int};
 
 use fsspmdm::wisdom::Wisdom;
-use fsspmdm::{Effort, FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, Stores, Summation};
+use fsspmdm::{FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, Stores, Summation};
 
-use crate::arguments::{self, check_pointer, choice, flag, size, slice, slice_mut};
+use crate::arguments::{self, check_pointer, flag, size, slice, slice_mut};
 use crate::footprint::{Footprint, are_apart, check_apart, span};
-use crate::message::c_text;
+use crate::message::KeptText;
 use crate::object::{self, Kind, Object};
-use crate::options::{FSSPMDM_ESTIMATE, FSSPMDM_MEASURE, FSSPMDM_PATIENT, Options};
+use crate::options::{self, Options};
 use crate::status::{FSSPMDM_OVERLAP, Result, Status, failure, guard, invalid};
 
 /// C = alpha A B + beta C, compiled for one A.
@@ -23,7 +22,7 @@ pub(crate) struct CheckedHandle<T> {
     handle: FsSpmdm<T>,
     /// `None` where each call brings its own.
     order: Option<Order>,
-    report: OnceLock<CString>,
+    report: KeptText,
 }
 
 impl<T: Scalar> Object for CheckedHandle<T> {
@@ -54,15 +53,10 @@ impl<T: Scalar> CheckedHandle<T> {
             Order::RowMajor => Layout::strided(n, ldb, ldc),
             Order::ColumnMajor => Layout::column_major(n, ldb, ldc),
         };
-        let efforts = [
-            (FSSPMDM_MEASURE, Effort::Measure),
-            (FSSPMDM_ESTIMATE, Effort::Estimate),
-            (FSSPMDM_PATIENT, Effort::Patient),
-        ];
         let mut builder = FsSpmdm::builder(a, layout)
             .alpha(T::from_f64(T::PRECISION.scalar("alpha", options.alpha)?))
             .beta(T::from_f64(T::PRECISION.scalar("beta", options.beta)?))
-            .effort(choice("effort", options.effort, &efforts, "FSSPMDM_MEASURE, _ESTIMATE or _PATIENT")?);
+            .effort(options::effort(options.effort)?);
         if flag("plain_summation", options.plain_summation)? {
             builder = builder.summation(Summation::Plain);
         }
@@ -76,7 +70,7 @@ impl<T: Scalar> CheckedHandle<T> {
             // SAFETY: the caller's promise.
             builder = builder.wisdom(unsafe { object::get::<Wisdom>(options.wisdom) }?);
         }
-        Ok(Self { footprints, handle: builder.create()?, order: fixed_order, report: OnceLock::new() })
+        Ok(Self { footprints, handle: builder.create()?, order: fixed_order, report: KeptText::default() })
     }
 
     pub fn update(&mut self, a: &Operator) -> Result {
@@ -84,12 +78,7 @@ impl<T: Scalar> CheckedHandle<T> {
     }
 
     pub fn report(&self) -> &CStr {
-        if let Some(text) = self.report.get() {
-            return text;
-        }
-        // Formatted first, so that a fork in the meantime does not leave the child waiting for it.
-        let text = c_text(self.handle.report());
-        self.report.get_or_init(|| text)
+        self.report.get(self.handle.report())
     }
 
     /// Runs the body of an exported function on a handle of this precision.

@@ -4,8 +4,10 @@
 #![allow(clippy::missing_safety_doc)]
 
 mod arguments;
+mod checked_fused;
 mod checked_handle;
 mod footprint;
+mod fused;
 mod gemm;
 mod handle;
 mod message;

@@ -1,8 +1,9 @@
-//! The text of each thread's latest failure.
+//! The text of each thread's latest failure, and other text that C borrows.
 
 use std::cell::Cell;
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
+use std::sync::OnceLock;
 
 /// Room for the longest path and a cause.
 const MOST_BYTES: usize = 8191;
@@ -12,7 +13,22 @@ thread_local! {
     static MESSAGE: Box<[Cell<u8>]> = vec![Cell::new(0); MOST_BYTES + 1].into();
 }
 
-pub(crate) fn c_text(text: impl Display) -> CString {
+/// A text that is formatted when it is first asked for, and lasts as long as its owner.
+#[derive(Default)]
+pub(crate) struct KeptText(OnceLock<CString>);
+
+impl KeptText {
+    pub fn get(&self, source: impl Display) -> &CStr {
+        if let Some(text) = self.0.get() {
+            return text;
+        }
+        // Formatted first, so that a fork in the meantime does not leave the child waiting for it.
+        let text = c_text(source);
+        self.0.get_or_init(|| text)
+    }
+}
+
+fn c_text(text: impl Display) -> CString {
     CString::new(text.to_string().replace('\0', "\\0")).unwrap_or_default()
 }
 

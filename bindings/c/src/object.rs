@@ -15,16 +15,20 @@ pub(crate) enum Kind {
     GemmF32,
     GemmF64,
     Wisdom,
+    FusedF32,
+    FusedF64,
 }
 
 impl Kind {
-    const NAMES: [(Self, &str); 6] = [
+    const NAMES: [(Self, &str); 8] = [
         (Self::Operator, "an operator"),
         (Self::HandleF32, "an f32 handle"),
         (Self::HandleF64, "an f64 handle"),
         (Self::GemmF32, "an f32 GEMM kernel"),
         (Self::GemmF64, "an f64 GEMM kernel"),
         (Self::Wisdom, "wisdom"),
+        (Self::FusedF32, "an f32 fused kernel"),
+        (Self::FusedF64, "an f64 fused kernel"),
     ];
 
     fn name_of(tag: u32) -> &'static str {

@@ -4,7 +4,9 @@
 use std::ffi::c_int;
 use std::mem::{offset_of, zeroed};
 
-use crate::arguments::check_pointer;
+use fsspmdm::Effort;
+
+use crate::arguments::{check_pointer, choice};
 use crate::status::{Result, invalid};
 use crate::wisdom::OpaqueWisdom;
 
@@ -14,6 +16,12 @@ pub const FSSPMDM_MEASURE: c_int = 0;
 pub const FSSPMDM_ESTIMATE: c_int = 1;
 /// Effort: searches for up to two seconds.
 pub const FSSPMDM_PATIENT: c_int = 2;
+
+pub(crate) fn effort(value: c_int) -> Result<Effort> {
+    let efforts =
+        [(FSSPMDM_MEASURE, Effort::Measure), (FSSPMDM_ESTIMATE, Effort::Estimate), (FSSPMDM_PATIENT, Effort::Patient)];
+    choice("effort", value, &efforts, "FSSPMDM_MEASURE, _ESTIMATE or _PATIENT")
+}
 
 /// The options for a handle. Start from `fsspmdm_default_options()`: alpha is 1, and all that follows it is 0.
 #[repr(C)]
@@ -71,28 +79,48 @@ pub struct GemmOptions {
     pub accumulate_f64: c_int,
 }
 
+/// The options for a fused kernel. Start from `fsspmdm_default_fused_options()`: all that follows the size is 0.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FusedOptions {
+    /// The size of this struct in the caller's header.
+    pub size: usize,
+    /// The number of blocks in a typical call, which tells what to time; 0 means as many as make 4 MB.
+    pub blocks: i64,
+    /// Where plans are looked up and recorded; NULL means the file `FSSPMDM_WISDOM`, if that is set.
+    pub wisdom: *const OpaqueWisdom,
+    /// How hard to look for the fastest kernel. Results are the same bits at every effort.
+    pub effort: c_int,
+    /// With 1, each row of a matrix is summed in column order.
+    pub plain_summation: c_int,
+}
+
 /// A struct of options, of which a caller may have an older and shorter version.
 ///
 /// # Safety
 /// It starts with its size as a `usize`, and any bytes are valid in each field.
 pub(crate) unsafe trait Growing: Copy {
     const DEFAULTS: Self;
-    /// Where a shorter version may end: at the start of any field after alpha.
+    /// Where a shorter version may end: at the start of any field whose default is 0.
     const SHORTER_SIZES: &[usize];
 }
 
 macro_rules! growing {
-    ($type:ty { $($field:ident),* }) => {
+    ($type:ty { $($field:ident),* } $(, $scale:ident = 1)?) => {
         // SAFETY: the struct is `repr(C)`, starts with `size`, and holds only numbers and raw pointers.
         unsafe impl Growing for $type {
             // SAFETY: zero is valid in every field.
-            const DEFAULTS: Self = Self { size: size_of::<Self>(), alpha: 1.0, $($field: unsafe { zeroed() }),* };
+            const DEFAULTS: Self = Self { size: size_of::<Self>(), $($scale: 1.0,)? $($field: unsafe { zeroed() }),* };
             const SHORTER_SIZES: &[usize] = &[$(offset_of!(Self, $field)),*];
         }
     };
 }
-growing!(Options { beta, ldb, ldc, wisdom, order, any_layout, effort, plain_summation, updatable, non_temporal });
-growing!(GemmOptions { beta, lda, ldb, ldc, order, transpose_a, transpose_b, accumulate_f64 });
+growing!(
+    Options { beta, ldb, ldc, wisdom, order, any_layout, effort, plain_summation, updatable, non_temporal },
+    alpha = 1
+);
+growing!(GemmOptions { beta, lda, ldb, ldc, order, transpose_a, transpose_b, accumulate_f64 }, alpha = 1);
+growing!(FusedOptions { blocks, wisdom, effort, plain_summation });
 
 /// The caller's options, with the defaults for the fields that its struct lacks, or for all of them with NULL.
 pub(crate) unsafe fn read<T: Growing>(given: *const T) -> Result<T> {

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fsspmdm::Error;
+use fsspmdm::fused::TextCause;
 
 use crate::message;
 
@@ -18,7 +19,7 @@ pub const FSSPMDM_OK: Status = 0;
 pub const FSSPMDM_INVALID_ARGUMENT: Status = 1;
 /// An object is NULL, of another kind, or for the other precision.
 pub const FSSPMDM_WRONG_OBJECT: Status = 2;
-/// C shares memory with an input.
+/// C shares memory with an input, or a result of a fused kernel with anything else.
 pub const FSSPMDM_OVERLAP: Status = 3;
 /// A size is past one of the library's limits.
 pub const FSSPMDM_TOO_LARGE: Status = 4;
@@ -26,7 +27,7 @@ pub const FSSPMDM_TOO_LARGE: Status = 4;
 pub const FSSPMDM_OUT_OF_MEMORY: Status = 5;
 /// A file could not be read or written.
 pub const FSSPMDM_IO: Status = 6;
-/// A Matrix Market or wisdom file is malformed.
+/// A Matrix Market or wisdom file, or the text of a fused kernel, is malformed.
 pub const FSSPMDM_FORMAT: Status = 7;
 /// This machine lacks the instruction set that was asked for.
 pub const FSSPMDM_UNSUPPORTED: Status = 8;
@@ -58,20 +59,31 @@ impl From<Error> for Failure {
     #[cold]
     #[inline(never)]
     fn from(error: Error) -> Self {
-        let status = match error {
-            Error::NeedsFixedLayout => return invalid("a handle with any_layout takes only fsspmdm_execute_strided"),
+        match error {
+            Error::NeedsFixedLayout => invalid("a handle with any_layout takes only fsspmdm_execute_strided"),
             Error::LayoutMismatch { what, expected, found } => {
-                return invalid(format_args!("{what} is {found}, but the handle was created for {expected}"));
+                invalid(format_args!("{what} is {found}, but the handle was created for {expected}"))
             }
-            Error::TooLarge { .. } => FSSPMDM_TOO_LARGE,
-            Error::OutOfMemory { .. } | Error::ExecutableMemory(_) => FSSPMDM_OUT_OF_MEMORY,
-            Error::Io { .. } => FSSPMDM_IO,
-            Error::Market { .. } | Error::Wisdom { .. } | Error::NewerWisdom { .. } => FSSPMDM_FORMAT,
-            Error::UnsupportedTarget(_) => FSSPMDM_UNSUPPORTED,
-            Error::Registry(_) => FSSPMDM_NOT_REGISTERED,
-            _ => FSSPMDM_INVALID_ARGUMENT,
-        };
-        failure(status, error)
+            _ => failure(status_of(&error), error),
+        }
+    }
+}
+
+fn status_of(error: &Error) -> Status {
+    match error {
+        Error::TooLarge { .. } => FSSPMDM_TOO_LARGE,
+        Error::OutOfMemory { .. } | Error::ExecutableMemory(_) => FSSPMDM_OUT_OF_MEMORY,
+        Error::Io { .. } => FSSPMDM_IO,
+        Error::Parameter { cause, .. } => status_of(cause),
+        Error::GraphText { cause: TextCause::Refused(cause), .. } if status_of(cause) != FSSPMDM_INVALID_ARGUMENT => {
+            status_of(cause)
+        }
+        Error::Market { .. } | Error::Wisdom { .. } | Error::NewerWisdom { .. } | Error::GraphText { .. } => {
+            FSSPMDM_FORMAT
+        }
+        Error::UnsupportedTarget(_) => FSSPMDM_UNSUPPORTED,
+        Error::Registry(_) => FSSPMDM_NOT_REGISTERED,
+        _ => FSSPMDM_INVALID_ARGUMENT,
     }
 }
 
