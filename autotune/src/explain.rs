@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use fsspmdm::fused::Parameter;
 use fsspmdm::{Explanation, Kernel, Plan, Report, Scalar, market};
 
 use crate::disassemble::disassemble;
@@ -18,9 +19,10 @@ To see the code of a plan that `run` or `tune` kept, pass it to --plan.
 
 Examples:
   fsspmdm explain A.mtx
-  fsspmdm explain A.mtx --target neon --asm")]
+  fsspmdm explain A.mtx --target neon --asm
+  fsspmdm explain kernel.graph --n 8")]
 pub struct Options {
-    /// The operator: a Matrix Market file, compressed or not, or - for standard input
+    /// The operator: a Matrix Market file, compressed or not, or - for standard input. Or a fused kernel: *.graph
     #[arg(value_name = "A.mtx")]
     a: PathBuf,
     /// The columns of B and C
@@ -40,27 +42,23 @@ pub struct Options {
 }
 
 pub fn explain<T: Scalar>(options: &Options) -> Result<Status> {
-    let scaling = options.product.scaling::<T>(0.0)?;
     let terminal = Terminal::new(false).with_progress(2)?;
     terminal.step(0, "reading");
-    let a = files::read(&options.a, market::read_operator_from)?.matrix;
-    Room::now().claim(memory::for_create(&a), "this operator")?;
-
-    terminal.step(1, "generating code");
-    let mut builder = options.product.builder(&a, options.n, scaling);
-    if let Some(plan) = options.plan {
-        builder = builder.plan(plan);
-    }
-    let Explanation { report, ir, code, instructions, .. } = builder.explain().context(files::name(&options.a))?;
+    let (subject, Explanation { report, ir, code, instructions, .. }) = if files::is_graph(&options.a) {
+        of_graph::<T>(options, &terminal)?
+    } else {
+        of_operator::<T>(options, &terminal)?
+    };
     terminal.end_progress();
 
-    let Report { shape: (m, k), entries, n, precision, target, structure, plan, .. } = report;
+    let Report { n, precision, target, structure, plan, .. } = report;
+    let scale = if report.is_fused { "|A|·|x|, for each product A·x" } else { "|alpha·A|·|B| + |beta·C|" };
     terminal.say(format_args!(
-        "Operator:    {m}×{k} with {entries} entries; N = {n}, {precision}, {target}\n\
+        "{subject}; N = {n}, {precision}, {target}\n\
          Structure:   {structure}\n\
          Plain:       {} for each column\n\
          Executed:    {} for each column\n\
-         Error bound: {:.0} ε of |alpha·A|·|B| + |beta·C|\n\
+         Error bound: {:.0} ε of {scale}\n\
          Plan:        {plan}",
         report.plain_operations,
         report.operations,
@@ -78,4 +76,49 @@ pub fn explain<T: Scalar>(options: &Options) -> Result<Status> {
         terminal.say(format_args!("\nMachine code:\n{}", disassemble(&code, target)))?;
     }
     Ok(Status::Done)
+}
+
+/// The opening of the text, and the explanation.
+fn of_operator<T: Scalar>(options: &Options, terminal: &Terminal) -> Result<(String, Explanation)> {
+    let scaling = options.product.scaling::<T>(0.0)?;
+    let a = files::read(&options.a, market::read_operator_from)?.matrix;
+    Room::now().claim(memory::for_create(&a), "this operator")?;
+
+    terminal.step(1, "generating code");
+    let mut builder = options.product.builder(&a, options.n, scaling);
+    if let Some(plan) = options.plan {
+        builder = builder.plan(plan);
+    }
+    let explanation = builder.explain().context(files::name(&options.a))?;
+    let Report { shape: (m, k), entries, .. } = explanation.report;
+    Ok((format!("Operator:    {m}×{k} with {entries} entries"), explanation))
+}
+
+fn of_graph<T: Scalar>(options: &Options, terminal: &Terminal) -> Result<(String, Explanation)> {
+    let graph = files::read_graph(&options.a)?;
+    Room::now().claim(memory::FOR_FUSED_CREATE, "this kernel")?;
+
+    terminal.step(1, "generating code");
+    let mut builder = options.product.fused_builder::<T>(&graph, options.n)?;
+    if let Some(plan) = options.plan {
+        builder = builder.plan(plan);
+    }
+    let explanation = builder.explain().context(files::name(&options.a))?;
+    let parameters = graph.parameters();
+    let subject = format!(
+        "Arguments:   {}\nNumbers:     {}\nResults:     {}\nProducts:    {} entries",
+        listed(parameters.arguments.iter().map(described).collect()),
+        listed(parameters.numbers),
+        listed(parameters.results.iter().map(described).collect()),
+        explanation.report.entries,
+    );
+    Ok((subject, explanation))
+}
+
+fn described(Parameter { name, rows, is_updated, .. }: &Parameter) -> String {
+    format!("{name} ({rows} row{}{})", if *rows == 1 { "" } else { "s" }, if *is_updated { ", updated" } else { "" })
+}
+
+fn listed(items: Vec<String>) -> String {
+    if items.is_empty() { "none".into() } else { items.join(", ") }
 }

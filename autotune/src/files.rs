@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use fsspmdm::fused::Graph;
 
 use crate::memory::Watched;
 use crate::terminal::printable;
@@ -39,8 +40,17 @@ pub fn name(path: &Path) -> String {
     if is_standard(path) { "standard input".into() } else { printable(path.display()) }
 }
 
-/// Reads a file with one of `market`'s readers.
-pub fn read<M>(path: &Path, reader: fn(Box<dyn Read>, &str) -> fsspmdm::Result<M>) -> Result<M> {
+/// Whether a file holds the text of a fused kernel.
+pub fn is_graph(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("graph"))
+}
+
+pub fn read_graph(path: &Path) -> Result<Graph> {
+    read(path, |input, name| Graph::read(input, name, path.parent(), &[]))
+}
+
+/// Reads a file with one of the library's readers.
+pub fn read<M>(path: &Path, reader: impl FnOnce(Box<dyn Read>, &str) -> fsspmdm::Result<M>) -> Result<M> {
     let name = name(path);
     ensure!(is_standard(path) || !path.is_dir(), "{name} is a folder; only `fsspmdm tune` takes folders");
     let input: Box<dyn Read> = if is_standard(path) {

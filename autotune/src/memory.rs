@@ -64,6 +64,9 @@ impl Room {
     }
 }
 
+/// An allowance for creating a fused kernel of ordinary size.
+pub const FOR_FUSED_CREATE: u128 = 64 << 20;
+
 /// A generous estimate of what a handle keeps.
 pub fn for_handle(a: &Operator) -> u128 {
     (1 << 20) + 16 * a.stored_entries() as u128 + 24 * a.shape().0 as u128

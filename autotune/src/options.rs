@@ -2,6 +2,7 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fsspmdm::fused::{Fused, FusedBuilder, Graph};
 use fsspmdm::{Builder, Effort, FsSpmdm, Layout, Operator, Scalar, Summation, Target};
 
 /// The columns of B and C unless the user says otherwise: a panel as PyFR passes it.
@@ -46,6 +47,20 @@ impl Product {
             builder = builder.target(target);
         }
         builder
+    }
+
+    /// The same for a fused kernel.
+    pub fn fused_builder<'a, T: Scalar>(&self, graph: &'a Graph, n: usize) -> anyhow::Result<FusedBuilder<'a, T>> {
+        let is_scaled = self.alpha != 1.0 || self.beta.is_some_and(|beta| beta != 0.0);
+        anyhow::ensure!(!is_scaled, "--alpha and --beta do not apply to a fused kernel; write them in its text");
+        let mut builder = Fused::builder(graph, n);
+        if self.plain {
+            builder = builder.summation(Summation::Plain);
+        }
+        if let Some(target) = self.target {
+            builder = builder.target(target);
+        }
+        Ok(builder)
     }
 }
 

@@ -55,6 +55,11 @@ struct Given {
 
 pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     let scaling = options.product.scaling::<T>(if options.c.is_some() { 1.0 } else { 0.0 })?;
+    ensure!(
+        !files::is_graph(&options.a),
+        "{} is a fused kernel; `fsspmdm tune` checks and times those",
+        files::name(&options.a)
+    );
     options.check_paths()?;
     let terminal = Terminal::new(options.out.as_deref().is_some_and(files::is_standard_output)).with_progress(4)?;
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::case::{Case, Entrant};
 use super::findings::{Findings, Spread, Subject};
+use super::fused::{FusedCase, FusedSubject};
 
 type Column = (&'static str, fn(&Subject, &Case) -> Value);
 
@@ -45,6 +46,8 @@ const COLUMNS: &[Column] = &[
     ("against_ratio", |_, case| json!(case.rival_ratio())),
     ("against_create_seconds", |_, case| json!(case.rival_create_seconds)),
     ("against_problem", |_, case| json!(case.rival_problem())),
+    ("blocks", |_, _| json!(1)),
+    ("column_seconds", |_, case| json!(case.seconds() / case.report.n as f64)),
     ("comments", |subject, _| json!(subject.comments)),
 ];
 
@@ -72,9 +75,35 @@ pub fn json(findings: &Findings, output: &mut dyn Write) -> io::Result<()> {
             "against_ratio": findings.rival_ratios().map(spread_json),
         },
         "results": results,
+        "fused": findings.fused_cases().map(fused_json).collect::<Value>(),
         "problems": problems,
     });
     writeln!(output, "{document:#}")
+}
+
+fn fused_json((subject, case): (&FusedSubject, &FusedCase)) -> Value {
+    let report = &case.report;
+    json!({
+        "name": subject.name,
+        "path": subject.path,
+        "m": report.shape.0,
+        "k": report.shape.1,
+        "entries": report.entries,
+        "n": report.n,
+        "blocks": case.blocks,
+        "precision": report.precision.to_string(),
+        "target": report.target.to_string(),
+        "plan": report.plan.to_string(),
+        "seconds": case.seconds(),
+        "column_seconds": case.column_seconds(),
+        "structure": report.structure.to_string(),
+        "products": report.operations.products,
+        "additions": report.operations.additions,
+        "create_seconds": case.create_seconds(),
+        "from_wisdom": report.from_wisdom,
+        "passed": case.passed(),
+        "kernels": case.entrants.iter().map(entrant_json).collect::<Value>(),
+    })
 }
 
 fn entrant_json(Entrant { role, label, seconds }: &Entrant) -> Value {
@@ -95,6 +124,12 @@ pub fn csv(findings: &Findings, output: &mut dyn Write) -> io::Result<()> {
     for (subject, case) in findings.cases() {
         for (_, figure) in COLUMNS {
             table.write_field(cell(figure(subject, case)))?;
+        }
+        table.write_record([""])?;
+    }
+    for figures in findings.fused_cases().map(fused_json) {
+        for (name, _) in COLUMNS {
+            table.write_field(cell(figures[name].clone()))?;
         }
         table.write_record([""])?;
     }

@@ -7,6 +7,7 @@ use fsspmdm::{Effort, Operator, Precision, Scalar};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use super::case::Case;
+use super::fused::{FusedCase, FusedSubject};
 use super::pattern::Pattern;
 use crate::files;
 use crate::options::Scaling;
@@ -19,6 +20,7 @@ const MOST_COMMENT: usize = 2000;
 pub struct Findings {
     pub setup: Setup,
     pub subjects: Vec<Subject>,
+    pub fused: Vec<FusedSubject>,
     pub problems: Vec<Problem>,
 }
 
@@ -62,6 +64,10 @@ pub(super) struct Spread {
 impl Findings {
     pub fn cases(&self) -> impl Iterator<Item = (&Subject, &Case)> + Clone {
         self.subjects.iter().flat_map(|subject| subject.cases.iter().map(move |case| (subject, case)))
+    }
+
+    pub fn fused_cases(&self) -> impl Iterator<Item = (&FusedSubject, &FusedCase)> {
+        self.fused.iter().flat_map(|subject| subject.cases.iter().map(move |case| (subject, case)))
     }
 
     fn spread(&self, ratio: fn(&Case) -> Option<f64>) -> Option<Spread> {

@@ -4,6 +4,7 @@ mod case;
 mod charts;
 mod data;
 mod findings;
+mod fused;
 mod page;
 mod pattern;
 mod text;
@@ -13,7 +14,8 @@ use std::io::{self, Write};
 pub use case::{Case, Entrant, Role};
 pub use data::{csv, json};
 pub use findings::{Findings, Problem, Setup, Subject};
+pub use fused::{FusedCase, FusedSubject};
 pub use page::html;
-pub use text::{Table, closing_lines};
+pub use text::{Table, closing_lines, fused_lines};
 
 pub type Writer = fn(&Findings, &mut dyn Write) -> io::Result<()>;

@@ -1,7 +1,8 @@
 //! The report on the terminal: a row for each case as it finishes, then the means.
 
-use super::case::Case;
+use super::case::{Case, Entrant, Role};
 use super::findings::{Findings, Spread};
+use super::fused::FusedCase;
 use crate::units::{ratio, rounded, time};
 
 pub struct Table {
@@ -41,6 +42,27 @@ impl Table {
     }
 }
 
+/// A fused kernel's figures, and each candidate's time for a column.
+pub fn fused_lines(name: &str, case: &FusedCase) -> String {
+    let mut lines = format!(
+        "{name}, N = {}, {} block(s): {} a column, created in {}; {}{}\n",
+        case.report.n,
+        case.blocks,
+        time(case.column_seconds()),
+        time(case.create_seconds()),
+        if case.passed() { "" } else { "WRONG RESULT: " },
+        case.verdict(),
+    );
+    for Entrant { role, label, seconds } in &case.entrants {
+        let note = if *role == Role::Kept { " (kept)" } else { "" };
+        lines += &match seconds {
+            Ok(seconds) => format!("{:>10}  {label}{note}\n", time(case.for_a_column(seconds))),
+            Err(why) => format!("{:>10}  {label}: {why}\n", "not built"),
+        };
+    }
+    lines
+}
+
 pub fn closing_lines(findings: &Findings) -> String {
     let cases = findings.cases().count();
     let compared = |baseline: &str, spread: Option<Spread>| match spread {
@@ -53,10 +75,13 @@ pub fn closing_lines(findings: &Findings) -> String {
         None => format!("Against {baseline}: it ran none of the {cases}\n"),
     };
     let passed = findings.cases().filter(|(_, case)| case.verdict.holds()).count();
-    let mut lines = format!("\nResults within their error bounds: {passed} of {cases}\n");
-    lines += &compared("the fastest plain kernel", findings.speedups());
-    if let Some(name) = &findings.setup.rival {
-        lines += &compared(name, findings.rival_ratios());
+    let mut lines = String::new();
+    if cases > 0 {
+        lines += &format!("\nResults within their error bounds: {passed} of {cases}\n");
+        lines += &compared("the fastest plain kernel", findings.speedups());
+        if let Some(name) = &findings.setup.rival {
+            lines += &compared(name, findings.rival_ratios());
+        }
     }
     if !findings.problems.is_empty() {
         lines += &format!("Not tuned, for the errors above: {}\n", findings.problems.len());

@@ -1,6 +1,7 @@
 //! `fsspmdm tune`: many operators, each raced against its alternatives, and the reports on them.
 
 mod ceilings;
+mod fused;
 mod measure;
 mod rival;
 mod sources;
@@ -13,7 +14,7 @@ use fsspmdm::{Scalar, market};
 
 use crate::files::{self, is_standard};
 use crate::options::{self, DEFAULT_N, Product, Search};
-use crate::report::{self, Findings, Problem, Setup, Subject, Table};
+use crate::report::{self, Findings, FusedSubject, Problem, Setup, Subject, Table};
 use crate::status::Status;
 use crate::terminal::{Terminal, printable, to_standard_output};
 use measure::Bench;
@@ -27,15 +28,19 @@ A report named - goes to standard output.
 Examples:
   fsspmdm tune operators/ --html report.html
   fsspmdm tune A.mtx --n 40,4800 --f32 --csv times.csv --wisdom solver.wisdom
-  fsspmdm tune operators/ --against libxsmm.so")]
+  fsspmdm tune operators/ --against libxsmm.so
+  fsspmdm tune kernel.graph --n 8,32 --blocks 1000")]
 pub struct Options {
-    /// Matrix Market files, folders to search for *.mtx, *.mtx.gz and *.mtx.bz2, or - for standard input
+    /// Matrix Market files, fused kernels (*.graph), folders to search for *.mtx, *.mtx.gz and *.mtx.bz2, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The columns of B and C; each is tuned on its own
     #[arg(short, long, value_name = "N,N,...", value_delimiter = ',', default_values_t = [DEFAULT_N])]
     #[arg(value_parser = options::columns)]
     n: Vec<usize>,
+    /// The blocks of N columns in a call of a fused kernel [default: as many as make 4 MB]
+    #[arg(long, value_name = "B", value_parser = options::columns)]
+    blocks: Option<usize>,
     /// Also time a shared library that has LIBXSMM's fsspmdm interface
     #[arg(long, value_name = "LIB")]
     against: Option<PathBuf>,
@@ -86,7 +91,7 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
     for problem in &problems {
         terminal.complain(&problem.message);
     }
-    let mut findings = Findings { setup, subjects: Vec::new(), problems };
+    let mut findings = Findings { setup, subjects: Vec::new(), fused: Vec::new(), problems };
     let mut rows = 0;
     for (index, Source { path, name }) in sources.iter().enumerate() {
         let mut give_up = |error: anyhow::Error| {
@@ -95,6 +100,30 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
             findings.problems.push(problem);
         };
         terminal.step(index * widths.len(), name);
+        if files::is_graph(path) {
+            let mut subject = FusedSubject { name: name.clone(), path: files::name(path), cases: Vec::new() };
+            let graph = match files::read_graph(path) {
+                Ok(graph) => graph,
+                Err(error) => {
+                    give_up(error);
+                    continue;
+                }
+            };
+            for (done, &n) in (index * widths.len()..).zip(&widths) {
+                terminal.step(done, format_args!("{name}, N = {n}"));
+                match bench.measure_fused(&graph, n, options.blocks) {
+                    Ok(case) => {
+                        terminal.say(report::fused_lines(name, &case))?;
+                        subject.cases.push(case);
+                    }
+                    Err(error) => give_up(error.context(subject.path.clone())),
+                }
+            }
+            if !subject.cases.is_empty() {
+                findings.fused.push(subject);
+            }
+            continue;
+        }
         let file = match files::read(path, market::read_operator_from) {
             Ok(file) => file,
             Err(error) => {
@@ -124,7 +153,7 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
         }
     }
     terminal.end_progress();
-    if rows == 0 {
+    if rows == 0 && findings.fused.is_empty() {
         return Ok(Status::Refused);
     }
     terminal.say(report::closing_lines(&findings))?;
@@ -153,6 +182,7 @@ impl Options {
             // As in `--html *.mtx`, where the shell hands over a matrix as the report's name.
             let shown = path.display();
             ensure!(!sources::is_matrix(path), "{option} needs a name for its file, but {shown} names a matrix");
+            ensure!(!files::is_graph(path), "{option} needs a name for its file, but {shown} names a fused kernel");
             files::check_output(option, path, taken.iter().copied())?;
             taken.push(path);
         }
@@ -177,6 +207,15 @@ impl Options {
         }
         for (subject, case) in findings.cases().filter(|(_, case)| !case.verdict.holds()) {
             terminal.complain(format_args!("{}, N = {}: wrong result: {}", subject.path, case.report.n, case.verdict));
+            status = Status::WrongResult;
+        }
+        for (subject, case) in findings.fused_cases().filter(|(_, case)| !case.passed()) {
+            terminal.complain(format_args!(
+                "{}, N = {}: wrong result: {}",
+                subject.path,
+                case.report.n,
+                case.verdict()
+            ));
             status = Status::WrongResult;
         }
         status

@@ -2,6 +2,7 @@
 
 mod against;
 mod explain;
+mod fused;
 mod reports;
 mod run;
 mod tune;
