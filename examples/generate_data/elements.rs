@@ -153,7 +153,7 @@ fn ascending(values: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
 }
 
 /// The Kronecker product of one-dimensional Lagrange polynomials on `line`, at one sample.
-fn tensor_weights(line: &[f64], sample: &Sample) -> Vec<f64> {
+pub fn tensor_weights(line: &[f64], sample: &Sample) -> Vec<f64> {
     let lagrange = |node: usize, x: f64, differentiate: bool| -> f64 {
         let others = (0..line.len()).filter(|&other| other != node);
         let product_without = |left_out: usize| -> f64 {

@@ -1,8 +1,7 @@
 //! Acoustics, ∂p/∂t + ∇·u = 0 and ∂u/∂t + ∇p = 0, in a periodic unit cube cut into `SIDE`³ elements.
 //!
 //! Elements are stored in blocks, each a line of `SIDE` elements along x. A block is a row-major matrix with a row for
-//! each node and a column for each field and element. So one product applies an operator to a whole block, the loops
-//! between the products vectorise, and a block's temporaries stay in cache.
+//! each node and field, and a column for each element.
 
 use std::array::from_fn;
 use std::f64::consts::TAU;
@@ -10,12 +9,14 @@ use std::f64::consts::TAU;
 use fsspmdm::Result;
 
 use super::elements::{self, Shape};
-use super::operators::{self, Operators};
-use super::product::{Mode, Product};
+use super::operators::Operators;
+use super::quadrature;
 
 /// The velocity's three components, then the pressure.
-const FIELDS: usize = 4;
-const PRESSURE: usize = 3;
+pub const FIELDS: usize = 4;
+pub const PRESSURE: usize = 3;
+/// The outward normal of the low and of the high face across an axis.
+pub const NORMALS: [f64; 2] = [-1.0, 1.0];
 
 /// The stages of Carpenter and Kennedy's low-storage Runge-Kutta scheme of order four.
 const STAGES: [(f64, f64); 5] = [
@@ -26,43 +27,61 @@ const STAGES: [(f64, f64); 5] = [
     (-1275806237668.0 / 842570457699.0, 2277821191437.0 / 14882151754819.0),
 ];
 
-/// One point's values in each element of a block.
-type Row<const SIDE: usize> = [[f64; SIDE]; FIELDS];
+/// One value in each element of a block.
+pub type Line<const SIDE: usize> = [f64; SIDE];
+/// One point's fields in each element of a block.
+pub type Row<const SIDE: usize> = [Line<SIDE>; FIELDS];
 
-pub struct Solver<P, const SIDE: usize> {
+/// One Runge-Kutta stage: increment = `keep`·increment + `dt`·∂q/∂t, and then q += `weight`·increment.
+#[derive(Clone, Copy)]
+pub struct Stage {
+    pub keep: f64,
+    pub dt: f64,
+    pub weight: f64,
+}
+
+/// All the work that elements do without their neighbours, on every block.
+pub trait ElementOperator<const SIDE: usize>: Sized {
+    fn new(operators: &Operators) -> Result<Self>;
+
+    /// Finds the wave (p + normal·u) / 2 that leaves through each point of each face.
+    fn find_leaving(&mut self, state: &[Row<SIDE>], leaving: &mut [Line<SIDE>]) -> Result<()>;
+
+    /// Takes a stage, with the upwind flux of the waves that leave and enter.
+    fn advance(
+        &mut self,
+        stage: Stage,
+        leaving: &[Line<SIDE>],
+        entering: &[Line<SIDE>],
+        state: &mut [Row<SIDE>],
+        increment: &mut [Row<SIDE>],
+    ) -> Result<()>;
+}
+
+pub struct Solver<E, const SIDE: usize> {
     degree: usize,
     time: f64,
-    trace: P,
-    volume: P,
-    lift: P,
+    operator: E,
     // Every block, with y varying faster than z.
     state: Vec<Row<SIDE>>,
     increment: Vec<Row<SIDE>>,
-    traces: Vec<Row<SIDE>>,
-    // The block being worked on.
-    flux: Vec<Row<SIDE>>,
-    face_flux: Vec<Row<SIDE>>,
-    rate: Vec<Row<SIDE>>,
+    leaving: Vec<Line<SIDE>>,
+    entering: Vec<Line<SIDE>>,
 }
 
-impl<P: Product, const SIDE: usize> Solver<P, SIDE> {
+impl<E: ElementOperator<SIDE>, const SIDE: usize> Solver<E, SIDE> {
     /// Starts from the exact solution, with polynomials of this degree.
     pub fn new(degree: usize) -> Result<Self> {
-        let Operators { trace, volume, lift } = Operators::new(degree, 1.0 / SIDE as f64)?;
-        let ((face_points, nodes), blocks, n) = (trace.shape(), SIDE * SIDE, FIELDS * SIDE);
-        let zeros = |rows| vec![[[0.0; SIDE]; FIELDS]; rows];
+        let operators = Operators::new(degree, 1.0 / SIDE as f64)?;
+        let ((face_points, nodes), blocks) = (operators.trace.shape(), SIDE * SIDE);
         Ok(Self {
             degree,
             time: 0.0,
-            trace: P::new(&trace, n, Mode::Overwrite)?,
-            volume: P::new(&volume, n, Mode::Overwrite)?,
-            lift: P::new(&lift, n, Mode::Add)?,
+            operator: E::new(&operators)?,
             state: exact(degree, 0.0),
-            increment: zeros(blocks * nodes),
-            traces: zeros(blocks * face_points),
-            flux: zeros(3 * nodes),
-            face_flux: zeros(face_points),
-            rate: zeros(nodes),
+            increment: vec![[[0.0; SIDE]; FIELDS]; blocks * nodes],
+            leaving: vec![[0.0; SIDE]; blocks * face_points],
+            entering: vec![[0.0; SIDE]; blocks * face_points],
         })
     }
 
@@ -71,23 +90,11 @@ impl<P: Product, const SIDE: usize> Solver<P, SIDE> {
     }
 
     pub fn step(&mut self, dt: f64) -> Result<()> {
-        let (nodes, face_points) = (self.rate.len(), self.face_flux.len());
         for (keep, weight) in STAGES {
-            for (state, traces) in self.state.chunks(nodes).zip(self.traces.chunks_mut(face_points)) {
-                self.trace.apply(flat(state), flat_mut(traces))?;
-            }
-            let blocks = self.state.chunks_mut(nodes).zip(self.increment.chunks_mut(nodes));
-            for (block, (state, increment)) in blocks.enumerate() {
-                volume_flux(state, &mut self.flux);
-                self.volume.apply(flat(&self.flux), flat_mut(&mut self.rate))?;
-                face_flux(&self.traces, block, &mut self.face_flux);
-                self.lift.apply(flat(&self.face_flux), flat_mut(&mut self.rate))?;
-                let values = flat_mut(state).iter_mut().zip(flat_mut(increment));
-                for ((value, increment), rate) in values.zip(flat(&self.rate)) {
-                    *increment = keep * *increment + dt * rate;
-                    *value += weight * *increment;
-                }
-            }
+            self.operator.find_leaving(&self.state, &mut self.leaving)?;
+            exchange(&self.leaving, &mut self.entering);
+            let stage = Stage { keep, dt, weight };
+            self.operator.advance(stage, &self.leaving, &self.entering, &mut self.state, &mut self.increment)?;
         }
         self.time += dt;
         Ok(())
@@ -95,7 +102,7 @@ impl<P: Product, const SIDE: usize> Solver<P, SIDE> {
 
     /// The L2 norm of the difference from the exact solution.
     pub fn error(&self) -> f64 {
-        let (exact, weights) = (exact::<SIDE>(self.degree, self.time), operators::weights(self.degree, 3));
+        let (exact, weights) = (exact::<SIDE>(self.degree, self.time), quadrature::weights(self.degree, 3));
         let squares = self.state.iter().zip(&exact).zip(weights.iter().cycle()).map(|((found, exact), weight)| {
             let pairs = found.as_flattened().iter().zip(exact.as_flattened());
             weight * pairs.map(|(found, exact)| (found - exact).powi(2)).sum::<f64>()
@@ -105,8 +112,8 @@ impl<P: Product, const SIDE: usize> Solver<P, SIDE> {
 }
 
 /// The error after solving from time 0 to `end`.
-pub fn error_at<P: Product, const SIDE: usize>(degree: usize, end: f64) -> Result<f64> {
-    let mut solver = Solver::<P, SIDE>::new(degree)?;
+pub fn error_at<E: ElementOperator<SIDE>, const SIDE: usize>(degree: usize, end: f64) -> Result<f64> {
+    let mut solver = Solver::<E, SIDE>::new(degree)?;
     let steps = (end / solver.stable_step()).ceil();
     for _ in 0..steps as usize {
         solver.step(end / steps)?;
@@ -130,43 +137,28 @@ fn exact<const SIDE: usize>(degree: usize, time: f64) -> Vec<Row<SIDE>> {
     (0..SIDE * SIDE).flat_map(|block| nodes.iter().map(move |node| row(block, node))).collect()
 }
 
-/// The flux along each axis at a block's nodes. Its other components are always zero.
-fn volume_flux<const SIDE: usize>(state: &[Row<SIDE>], flux: &mut [Row<SIDE>]) {
-    for (axis, along) in flux.chunks_mut(state.len()).enumerate() {
-        for (flux, state) in along.iter_mut().zip(state) {
-            (flux[axis], flux[PRESSURE]) = (state[PRESSURE], state[axis]);
+/// What enters an element through a face is what leaves its neighbour through the opposite one.
+fn exchange<const SIDE: usize>(leaving: &[Line<SIDE>], entering: &mut [Line<SIDE>]) {
+    let points = leaving.len() / (6 * SIDE * SIDE);
+    for (index, entering) in entering.chunks_mut(points).enumerate() {
+        let (block, face) = (index / 6, index % 6);
+        let (y, z, shift) = (block % SIDE, block / SIDE, if face % 2 == 0 { SIDE - 1 } else { 1 });
+        let neighbour = [block, (y + shift) % SIDE + SIDE * z, y + SIDE * ((z + shift) % SIDE)][face / 2];
+        for (entering, leaving) in entering.iter_mut().zip(&leaving[(6 * neighbour + (face ^ 1)) * points..]) {
+            // Along x, the neighbour is the next element of the same block.
+            *entering = match face {
+                0 => from_fn(|x| leaving[(x + SIDE - 1) % SIDE]),
+                1 => from_fn(|x| leaving[(x + 1) % SIDE]),
+                _ => *leaving,
+            };
         }
     }
 }
 
-/// The upwind flux out through each face of a block's elements. Its other components are always zero.
-fn face_flux<const SIDE: usize>(traces: &[Row<SIDE>], block: usize, flux: &mut [Row<SIDE>]) {
-    let points = flux.len() / 6;
-    let on_face = |block: usize, face: usize| &traces[(6 * block + face) * points..][..points];
-    let (y, z) = (block % SIDE, block / SIDE);
-    for (face, flux) in flux.chunks_mut(points).enumerate() {
-        let (axis, (normal, shift)) = (face / 2, if face % 2 == 0 { (-1.0, SIDE - 1) } else { (1.0, 1) });
-        let neighbour = [block, (y + shift) % SIDE + SIDE * z, y + SIDE * ((z + shift) % SIDE)][axis];
-        // Along x, the neighbour is the next element of the same block.
-        let across = |values: &[f64; SIDE]| match face {
-            0 => from_fn(|x| values[(x + SIDE - 1) % SIDE]),
-            1 => from_fn(|x| values[(x + 1) % SIDE]),
-            _ => *values,
-        };
-        for ((flux, inside), outside) in flux.iter_mut().zip(on_face(block, face)).zip(on_face(neighbour, face ^ 1)) {
-            let (pressure, velocity) = (across(&outside[PRESSURE]), across(&outside[axis]));
-            let leaving: [f64; SIDE] = from_fn(|x| (inside[PRESSURE][x] + normal * inside[axis][x]) / 2.0);
-            let entering: [f64; SIDE] = from_fn(|x| (pressure[x] - normal * velocity[x]) / 2.0);
-            flux[axis] = from_fn(|x| normal * (leaving[x] + entering[x]));
-            flux[PRESSURE] = from_fn(|x| leaving[x] - entering[x]);
-        }
-    }
-}
-
-fn flat<const SIDE: usize>(rows: &[Row<SIDE>]) -> &[f64] {
+pub fn flat<const SIDE: usize>(rows: &[Row<SIDE>]) -> &[f64] {
     rows.as_flattened().as_flattened()
 }
 
-fn flat_mut<const SIDE: usize>(rows: &mut [Row<SIDE>]) -> &mut [f64] {
+pub fn flat_mut<const SIDE: usize>(rows: &mut [Row<SIDE>]) -> &mut [f64] {
     rows.as_flattened_mut().as_flattened_mut()
 }
