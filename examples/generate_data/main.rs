@@ -10,5 +10,5 @@ fn main() -> fsspmdm::Result<()> {
         println!("{}: {rows}×{columns}, {} entries", path.display(), file.matrix.stored_entries());
     }
     let (name, text) = catalogue::KERNEL;
-    fsspmdm::market::write_whole_file(&catalogue::folder().join(name), |file| file.write_all(text.as_bytes()))
+    fsspmdm::market::write_whole_file(catalogue::folder().join(name), |file| file.write_all(text.as_bytes()))
 }

@@ -31,6 +31,11 @@ fn tune_checks_times_and_reports() {
     assert!((case["column_seconds"].as_f64().unwrap() * 56.0 / case["seconds"].as_f64().unwrap() - 1.0).abs() < 1e-9);
     assert!(folder.read("r.html").contains("<span>step.graph</span>") && !folder.read("r.html").contains("<table"));
     assert_eq!(folder.read("r.csv").lines().filter(|line| line.starts_with("\"step.graph\"")).count(), 2);
+    assert_eq!(case["from_wisdom"], false);
+    folder.run(command).prints(&["Wrote w"]);
+    let again = &folder.json("r.json")["fused"][1];
+    // With only the portable kernel there is nothing to choose, and so nothing to remember.
+    assert!(again["plan"] == case["plan"] && (again["from_wisdom"] == true || again["target"] == "portable"));
     folder.run("tune a.mtx --html kernels/step.graph").fails(1, "names a fused kernel");
     folder.run("tune kernels/step.graph --blocks 1000000000000000").fails(1, "of memory");
 }
