@@ -18,6 +18,10 @@ pub(crate) struct Place {
     pub next: *const u8,
 }
 
+impl Place {
+    pub const NOWHERE: Self = Self { start: std::ptr::null_mut(), stride: 0, next: std::ptr::null() };
+}
+
 /// One call of a kernel: a [`Place`] for each operand of the signature, and perhaps some unused ones after them.
 #[repr(C)]
 pub(crate) struct Panel<Places: ?Sized = [Place]> {

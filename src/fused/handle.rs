@@ -147,8 +147,7 @@ impl<T: Scalar> Fused<T> {
         // SAFETY: the caller's promise, and the shapes are the signature's. Small calls have less to copy.
         unsafe {
             match self.signature.operands.len() {
-                ..=3 => self.run_on::<3>(engine, passed, numbers, threads),
-                4..=8 => self.run_on::<8>(engine, passed, numbers, threads),
+                ..=4 => self.run_on::<4>(engine, passed, numbers, threads),
                 _ => self.run_on::<MOST_OPERANDS>(engine, passed, numbers, threads),
             }
         }
@@ -162,7 +161,7 @@ impl<T: Scalar> Fused<T> {
         threads: Threads,
     ) -> Result<()> {
         let (Batch { count, storage, .. }, element) = (passed[passed.len() - 1].batch, size_of::<T>());
-        let mut call = Call { matrices: [Strided::NOWHERE; N], columns: storage.columns, next: None };
+        let mut call = Call { matrices: [Strided::NOWHERE; N], columns: storage.columns, steps: None };
         let mut steps = [0; N];
         for Passed { parameter, start, batch, .. } in passed {
             call.matrices[parameter.operand] = Strided::new(*start, &batch.storage, element);
@@ -172,7 +171,7 @@ impl<T: Scalar> Fused<T> {
             call.matrices[operand] = Strided { start: numbers.as_ptr().cast_mut().cast(), down: element, across: 0 };
         }
         // SAFETY: the caller's promise.
-        unsafe { if count == 1 { engine.run(&call, threads) } else { engine.run_batch(&call, steps, count, threads) } }
+        unsafe { engine.run_batch(&Call { steps: Some(steps), ..call }, count, threads) }
     }
 }
 

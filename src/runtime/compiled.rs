@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::ptr::null_mut;
 
 use bumpalo::Bump;
+use smallvec::SmallVec;
 
 use crate::base::error::{Error, Result};
 use crate::compile::mapped::{Entry, Mapped};
@@ -29,8 +30,20 @@ const MOST_TIMED_FRAME_BYTES: u32 = 32 * 1024;
 pub(crate) struct Call<const N: usize> {
     pub matrices: [Strided; N],
     pub columns: usize,
-    /// Where the operands of the following call are likely to start.
-    pub next: Option<[*const u8; N]>,
+    /// The bytes from each matrix to the next of its batch, or to where the following call's is likely to be. `None`
+    /// if the following call is likely to go on with the next columns.
+    pub steps: Option<[usize; N]>,
+}
+
+/// The share of a batch of calls that one thread computes at a time.
+#[derive(Clone)]
+pub(super) struct Part {
+    /// Member 0 is the call itself.
+    pub members: Range<usize>,
+    /// They start and end at multiples of [`Compiled::cut_columns`], or at the call's end.
+    pub columns: Range<usize>,
+    /// Some of [`Compiled::blocks`].
+    pub blocks: Range<usize>,
 }
 
 // SAFETY: threads that share a call write parts of its matrices that no other thread touches.
@@ -139,7 +152,8 @@ impl Compiled {
         for operand in 0..self.operands::<N>() {
             let (Use { rows, is_streamed, .. }, matrix) = (self.uses[operand], call.matrices[operand]);
             let row_step = if rows > 1 { matrix.down } else { 0 };
-            let is_aligned = (matrix.start.addr() | row_step | panel_step) & self.alignment_mask == 0;
+            let member_step = call.steps.map_or(0, |steps| steps[operand]);
+            let is_aligned = (matrix.start.addr() | row_step | panel_step | member_step) & self.alignment_mask == 0;
             if is_streamed && (!is_aligned || self.copy_stride(call, operand).is_some()) {
                 return false;
             }
@@ -175,109 +189,135 @@ impl Compiled {
         0
     }
 
-    /// The panel of `width` columns from `first` on, as if nothing were copied.
-    #[inline(always)]
-    fn panel<const N: usize>(&self, call: &Call<N>, first: usize, width: usize, buffer: *mut u8) -> Panel<[Place; N]> {
-        let place = |operand: usize| {
-            let matrix = call.matrices[operand].at(0, first);
-            let next = match &call.next {
-                Some(next) if first + width == call.columns => next[operand],
-                _ => matrix.at(0, width).start,
-            };
-            Place { start: matrix.start, stride: matrix.down, next }
-        };
-        Panel { columns: width * self.staging.stored.parts, buffer, places: std::array::from_fn(place) }
+    /// All the rows and columns of some members of a batch.
+    #[inline]
+    pub(super) fn whole<const N: usize>(&self, call: &Call<N>, members: Range<usize>) -> Part {
+        Part { members, columns: 0..call.columns, blocks: 0..self.body_blocks }
     }
 
-    /// Computes some columns of a call, and in them some of its [`blocks`](Self::blocks).
-    ///
-    /// # Safety
-    /// The call is valid, has the job's layout (though it may end after any whole panel) and is accepted. The columns
-    /// start and end at multiples of [`cut_columns`](Self::cut_columns), or at the call's end.
-    pub(super) unsafe fn run<const N: usize>(
-        &self,
-        call: &Call<N>,
-        columns: Range<usize>,
-        blocks: Range<usize>,
-    ) -> Result<()> {
-        let Staging { stored, computed, .. } = self.staging;
-        let blocks = if self.blocks(call) == 1 { 0..self.body_blocks } else { blocks };
-        // The buffer holds the copies, each with its offset and stride, and then the body's own part.
-        let (mut copies, mut copied_bytes) = ([None; N], 0);
-        for (operand, copy) in copies.iter_mut().enumerate().take(self.uses.len()) {
-            if let Some(stride) = self.copy_stride(call, operand) {
-                let Use { rows, is_read, is_written, .. } = self.uses[operand];
-                *copy = Some((copied_bytes, stride));
-                if is_read || is_written {
-                    copied_bytes += (rows * stride).next_multiple_of(LINE);
+    /// Where each operand's copy is, counted from the start of the buffer, and the bytes that the copies take.
+    #[inline]
+    fn copies<const N: usize>(&self, call: &Call<N>) -> ([Option<Strided>; N], usize) {
+        let (mut copies, mut bytes) = ([None; N], 0);
+        for (operand, (copy, usage)) in copies.iter_mut().zip(&self.uses).enumerate() {
+            if let Some(down) = self.copy_stride(call, operand) {
+                *copy = Some(Strided { down, across: self.staging.computed.bytes(), ..Strided::NOWHERE }.moved(bytes));
+                if usage.is_read || usage.is_written {
+                    bytes += (usage.rows * down).next_multiple_of(LINE);
                 }
             }
         }
-        let misaligned = self.misaligned_columns(call, &columns);
+        (copies, bytes)
+    }
 
+    /// # Safety
+    /// Each member of the part is valid, has the job's layout (though it may end after any whole panel) and is accepted.
+    pub(super) unsafe fn run<const N: usize>(&self, call: &Call<N>, part: Part) -> Result<()> {
+        let blocks = if self.blocks(call) == 1 { 0..self.body_blocks } else { part.blocks };
+        let (mut copies, copied_bytes) = self.copies(call);
+        let misaligned = self.misaligned_columns(call, &part.columns);
         with_buffer(copied_bytes + self.body_bytes, |buffer| {
-            let in_buffer = |(offset, down)| Strided { start: buffer, down, across: computed.bytes() }.moved(offset);
-            let mut first = columns.start;
-            while first < columns.end {
-                let wanted = if first == columns.start && misaligned > 0 { misaligned } else { columns.end - first };
-                let width = wanted.min(self.panel_columns());
-                let mut panel = self.panel(call, first, width, buffer.wrapping_add(copied_bytes));
-                // SAFETY: the panel is inside the call's matrices, its copies are inside the buffer, and the strides
-                // are those of the staging that the body was lowered for.
-                unsafe {
-                    for (operand, usage) in self.uses.iter().enumerate().take(N) {
-                        let Some(copy) = copies[operand].map(in_buffer) else { continue };
-                        (panel.places[operand].start, panel.places[operand].stride) = (copy.start, copy.down);
-                        if usage.is_read {
-                            pack::copy(
-                                call.matrices[operand].at(0, first),
-                                copy,
-                                (usage.rows, width),
-                                [stored, computed],
-                            );
-                        }
-                    }
-                    self.body.run(&self.code, &panel, blocks.clone());
-                    for (operand, usage) in self.uses.iter().enumerate().take(N) {
-                        if let Some(copy) = copies[operand].map(in_buffer)
-                            && usage.is_written
-                        {
-                            pack::copy(
-                                copy,
-                                call.matrices[operand].at(0, first),
-                                (usage.rows, width),
-                                [computed, stored],
-                            );
+            for copy in copies.iter_mut().flatten() {
+                copy.start = buffer.wrapping_add(copy.start.addr());
+            }
+            let mut panel =
+                Panel { columns: 0, buffer: buffer.wrapping_add(copied_bytes), places: [Place::NOWHERE; N] };
+            for member in part.members {
+                let (mut first, end) = (part.columns.start, part.columns.end);
+                while first < end {
+                    let wanted = if first == part.columns.start && misaligned > 0 { misaligned } else { end - first };
+                    let columns = first..first + wanted.min(self.panel_columns());
+                    first = columns.end;
+                    self.locate(call, member, columns.clone(), &mut panel);
+                    // SAFETY: the panel is inside the member's matrices, and its copies are inside the buffer.
+                    unsafe {
+                        if copies.iter().take(self.uses.len()).any(Option::is_some) {
+                            self.run_on_copies(call, &copies, &mut panel, blocks.clone());
+                        } else {
+                            self.body.run(&self.code, &panel, blocks.clone());
                         }
                     }
                 }
-                first += width;
             }
         })
     }
 
-    /// Gives this thread the buffer that the call needs.
-    pub(super) fn grow_buffer<const N: usize>(&self, call: &Call<N>) -> Result<()> {
-        // SAFETY: no column is touched.
-        unsafe { self.run(call, 0..0, 0..0) }
+    /// Points the panel at some columns of a member, in the user's memory.
+    #[inline(always)]
+    fn locate<const N: usize>(
+        &self,
+        call: &Call<N>,
+        member: usize,
+        columns: Range<usize>,
+        panel: &mut Panel<[Place; N]>,
+    ) {
+        panel.columns = columns.len() * self.staging.stored.parts;
+        for operand in 0..self.operands::<N>() {
+            let step = call.steps.as_ref().map(|steps| steps[operand]);
+            let matrix = call.matrices[operand].moved(member.wrapping_mul(step.unwrap_or(0)));
+            let next = match step {
+                Some(step) if columns.end == call.columns => matrix.moved(step),
+                _ => matrix.at(0, columns.end),
+            };
+            panel.places[operand] =
+                Place { start: matrix.at(0, columns.start).start, stride: matrix.down, next: next.start };
+        }
     }
 
-    /// Computes a whole call.
+    /// Runs the body on a panel in the user's memory, by way of the operands' copies.
+    unsafe fn run_on_copies<const N: usize>(
+        &self,
+        call: &Call<N>,
+        copies: &[Option<Strided>; N],
+        panel: &mut Panel<[Place; N]>,
+        blocks: Range<usize>,
+    ) {
+        let Staging { stored, computed, .. } = self.staging;
+        let (width, mut written) = (panel.columns / stored.parts, SmallVec::<[_; 4]>::new());
+        // SAFETY: the caller's promise, and the strides are those of the staging that the body was lowered for.
+        unsafe {
+            for (operand, (usage, place)) in self.uses.iter().zip(&mut panel.places).enumerate() {
+                let Some(copy) = copies[operand] else { continue };
+                let original = Strided { start: place.start, ..call.matrices[operand] };
+                (place.start, place.stride) = (copy.start, copy.down);
+                if usage.is_read {
+                    pack::copy(original, copy, (usage.rows, width), [stored, computed]);
+                }
+                if usage.is_written {
+                    written.push((copy, original, usage.rows));
+                }
+            }
+            self.body.run(&self.code, panel, blocks);
+            for (copy, original, rows) in written {
+                pack::copy(copy, original, (rows, width), [computed, stored]);
+            }
+        }
+    }
+
+    /// Gives this thread the buffer that the call needs.
+    pub(super) fn grow_buffer<const N: usize>(&self, call: &Call<N>) -> Result<()> {
+        // SAFETY: no member is touched.
+        unsafe { self.run(call, self.whole(call, 0..0)) }
+    }
+
+    /// Computes one whole call.
     ///
     /// # Safety
     /// As for [`run`](Self::run).
     #[inline(always)]
-    pub(super) unsafe fn run_all<const N: usize>(&self, call: &Call<N>) -> Result<()> {
+    pub(super) unsafe fn run_one<const N: usize>(&self, call: &Call<N>) -> Result<()> {
         let is_one_short_panel =
             call.columns <= self.panel_columns() && call.columns * self.staging.stored.bytes() < WIDE_BYTES;
         let is_in_place = |operand| self.copy_stride(call, operand).is_none();
         // SAFETY: the caller's promise. The first branch is all that `run` would do.
         unsafe {
             if is_one_short_panel && self.body_bytes == 0 && (0..self.operands::<N>()).all(is_in_place) {
-                self.body.run(&self.code, &self.panel(call, 0, call.columns, null_mut()), 0..self.body_blocks);
+                let mut panel = Panel { columns: 0, buffer: null_mut(), places: [Place::NOWHERE; N] };
+                self.locate(call, 0, 0..call.columns, &mut panel);
+                self.body.run(&self.code, &panel, 0..self.body_blocks);
                 return Ok(());
             }
-            self.run(call, 0..call.columns, 0..self.body_blocks)
+            self.run(call, self.whole(call, 0..1))
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::compiled::{Call, Compiled};
+use super::compiled::{Call, Compiled, Part};
 use crate::base::error::Result;
 use crate::kernels::job::Job;
 use crate::kernels::plan::{Plan, Stores};
@@ -50,7 +50,7 @@ impl Engine {
     #[inline]
     fn kernel_for<const N: usize>(&self, call: &Call<N>) -> &Compiled {
         match (&self.streaming, &self.unaligned) {
-            (Some(streaming), _) if call.next.is_some() && streaming.accepts(call) => streaming,
+            (Some(streaming), _) if call.steps.is_some() && streaming.accepts(call) => streaming,
             (_, Some(unaligned)) if !self.usual.accepts(call) => unaligned,
             _ => &self.usual,
         }
@@ -75,60 +75,37 @@ impl Engine {
             if tasks > 1 {
                 return run_in_parallel(kernel, call, tasks);
             }
-            kernel.run_all(call)?;
+            kernel.run_one(call)?;
         }
         kernel.fence();
         Ok(())
     }
 
-    /// `count` calls like `first`, each with its matrices `steps` bytes on from those of the one before.
+    /// A batch of `count` calls, of which this is the first.
     ///
     /// # Safety
-    /// As for [`run`](Self::run), for each call. No call touches what another writes.
-    pub unsafe fn run_batch<const N: usize>(
-        &self,
-        first: &Call<N>,
-        steps: [usize; N],
-        count: usize,
-        threads: Threads,
-    ) -> Result<()> {
-        if first.columns == 0 {
+    /// As for [`run`](Self::run), for each member. No member touches what another writes.
+    pub unsafe fn run_batch<const N: usize>(&self, first: &Call<N>, count: usize, threads: Threads) -> Result<()> {
+        if count == 1 {
+            // SAFETY: the caller's promise.
+            return unsafe { self.run(&Call { steps: None, ..*first }, threads) };
+        }
+        if first.columns == 0 || count == 0 {
             return Ok(());
         }
+        let kernel = self.kernel_for(first);
         let run = |members: Range<usize>| {
-            // SAFETY: the caller's promise.
-            let outcome = unsafe { self.run_members(first, &steps, members, count) };
-            self.usual.fence();
-            if let Some(streaming) = &self.streaming {
-                streaming.fence();
-            }
-            outcome
+            // SAFETY: the caller's promise, and `kernel_for` has checked the alignment.
+            unsafe { kernel.run(first, kernel.whole(first, members)) }?;
+            kernel.fence();
+            Ok(())
         };
         let tasks = self.tasks(threads, first.columns.saturating_mul(count)).min(count);
         if tasks <= 1 {
             return run(0..count);
         }
-        self.usual.grow_buffer(first)?;
+        kernel.grow_buffer(first)?;
         pool::run(tasks, |task| run(share(count, task, tasks)))
-    }
-
-    unsafe fn run_members<const N: usize>(
-        &self,
-        first: &Call<N>,
-        steps: &[usize; N],
-        members: Range<usize>,
-        count: usize,
-    ) -> Result<()> {
-        let matrix = |operand: usize, member: usize| first.matrices[operand].moved(member.wrapping_mul(steps[operand]));
-        for member in members {
-            let mut call = Call { matrices: std::array::from_fn(|operand| matrix(operand, member)), ..*first };
-            if member + 1 < count {
-                call.next = Some(std::array::from_fn(|operand| matrix(operand, member + 1).start.cast_const()));
-            }
-            // SAFETY: the caller's promise, and `kernel_for` checks the alignment.
-            unsafe { self.kernel_for(&call).run_all(&call) }?;
-        }
-        Ok(())
     }
 }
 
@@ -144,8 +121,9 @@ unsafe fn run_in_parallel<const N: usize>(kernel: &Compiled, call: &Call<N>, tas
     kernel.grow_buffer(call)?;
     pool::run(across * down, |task| {
         let Range { start, end } = share(cuts, task / down, across);
+        let (columns, blocks) = (start * cut..call.columns.min(end * cut), share(blocks, task % down, down));
         // SAFETY: the caller's promise, and no two tasks share both a column and a block.
-        unsafe { kernel.run(call, start * cut..call.columns.min(end * cut), share(blocks, task % down, down)) }?;
+        unsafe { kernel.run(call, Part { members: 0..1, columns, blocks }) }?;
         kernel.fence();
         Ok(())
     })

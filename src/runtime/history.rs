@@ -38,9 +38,9 @@ impl History {
         self.scratch.load(Relaxed) == pair(b, c)
     }
 
-    /// Records a call. If B and C have moved by the same steps twice, returns where the next steps lead.
+    /// Records a call. If B and C have moved by the same steps twice, returns those.
     #[inline]
-    pub fn next_panel(&self, b: *const u8, c: *const u8) -> Option<[*const u8; 2]> {
+    pub fn steps(&self, b: *const u8, c: *const u8) -> Option<[usize; 2]> {
         VISITS.with(|visits| {
             let (visit, at) = (&visits[self.slot % SLOTS], [b.addr(), c.addr()]);
             let last = visit.get();
@@ -52,7 +52,7 @@ impl History {
                 return None;
             }
             visit.set(Visit { at, step });
-            if step == last.step { Some([b.wrapping_add(step[0]), c.wrapping_add(step[1])]) } else { None }
+            if step == last.step { Some(step) } else { None }
         })
     }
 }

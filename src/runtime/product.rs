@@ -98,8 +98,8 @@ impl Product {
 
     #[inline(never)]
     unsafe fn execute_fixed(&self, b: *const u8, c: *mut u8) -> Result<()> {
-        let next = self.history.as_ref().and_then(|history| history.next_panel(b, c));
-        if let (Some((kernel, constants)), None) = (self.direct, next) {
+        let steps = self.history.as_ref().and_then(|history| history.steps(b, c));
+        if let (Some((kernel, constants)), None) = (self.direct, steps) {
             // SAFETY: the caller's promise.
             unsafe { kernel(constants, b, c, std::ptr::null()) };
             return Ok(());
@@ -108,14 +108,14 @@ impl Product {
             return Err(Error::NeedsFixedLayout);
         }
         // SAFETY: the caller's promise.
-        unsafe { self.engine.run(&Call { next, ..self.call(&self.storages, b, c) }, Threads::Caller) }
+        unsafe { self.engine.run(&Call { steps, ..self.call(&self.storages, b, c) }, Threads::Caller) }
     }
 
     #[inline]
     fn call(&self, [of_b, of_c]: &[Storage; 2], b: *const u8, c: *const u8) -> Call<2> {
         let element = self.signature.format.bytes();
         let matrices = [Strided::new(b, of_b, element), Strided::new(c, of_c, element)];
-        Call { matrices, columns: if of_c.rows == 0 { 0 } else { of_c.columns }, next: None }
+        Call { matrices, columns: if of_c.rows == 0 { 0 } else { of_c.columns }, steps: None }
     }
 
     fn execute_checked<T: Element>(&self, b: Input<'_, T>, c: Output<'_, T>, threads: Threads) -> Result<()> {
@@ -162,8 +162,8 @@ impl Product {
         check_length("the batch of C", c.len(), of_c.extent(), count, of_c.batch_step())?;
         // A step that is never taken may be of any size.
         let steps = self.storages.map(|storage| storage.batch_step().wrapping_mul(size_of::<T>()));
-        let first = self.call(&self.storages, b.as_ptr().cast(), c.as_mut_ptr().cast());
+        let first = Call { steps: Some(steps), ..self.call(&self.storages, b.as_ptr().cast(), c.as_mut_ptr().cast()) };
         // SAFETY: each member lies inside the slices, and no two share an entry of C.
-        unsafe { self.engine.run_batch(&first, steps, count, threads) }
+        unsafe { self.engine.run_batch(&first, count, threads) }
     }
 }

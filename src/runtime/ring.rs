@@ -5,7 +5,7 @@
 
 use memmap2::MmapMut;
 
-use super::compiled::{Call, Compiled};
+use super::compiled::{Call, Compiled, Part};
 use super::stand_ins::{LARGEST_MAPPING, PAGE, StandIns, WHAT, map_zeros, staggered};
 use crate::base::error::{Error, Result};
 use crate::base::scalar::Precision;
@@ -25,12 +25,11 @@ pub(crate) struct Ring<const N: usize> {
     _memory: MmapMut,
     /// The ring's first block, or as many of its columns as the ring has.
     first: Call<N>,
-    steps: [usize; N],
     blocks: usize,
     /// If the ring has only part of one block, its kernels run on whole panels only.
     has_all_columns: bool,
     window_columns: usize,
-    /// Where the next run starts.
+    /// Where the last run ended.
     block: usize,
     column: usize,
 }
@@ -71,8 +70,8 @@ impl<const N: usize> Ring<N> {
         }
         let window_columns =
             (WINDOW_BYTES / column_bytes).min(WINDOW_WORK / job.program.coefficients().len().max(1)).max(1);
-        let (first, has_all_columns) = (Call { matrices, columns, next: None }, columns == signature.columns());
-        let ring = Self { _memory: memory, first, steps, blocks, has_all_columns, window_columns, block: 0, column: 0 };
+        let (first, has_all_columns) = (Call { matrices, columns, steps: Some(steps) }, columns == signature.columns());
+        let ring = Self { _memory: memory, first, blocks, has_all_columns, window_columns, block: 0, column: 0 };
         ring.fill_with_ones(job);
         Ok(ring)
     }
@@ -81,7 +80,8 @@ impl<const N: usize> Ring<N> {
     fn fill_with_ones(&self, job: &Job<'_>) {
         let precision = job.signature.format.precision;
         for block in 0..self.blocks {
-            for (matrix, operand) in self.at(block, 0).into_iter().zip(&job.signature.operands) {
+            for (index, operand) in job.signature.operands.iter().enumerate() {
+                let matrix = self.first.matrices[index].moved(block * self.first.steps.map_or(0, |steps| steps[index]));
                 let (rows, columns) = (operand.storage.rows, self.first.columns);
                 let (matrix, lines, length) = if matrix.across == precision.bytes() {
                     (matrix, rows, columns)
@@ -102,53 +102,46 @@ impl<const N: usize> Ring<N> {
         }
     }
 
-    fn at(&self, block: usize, column: usize) -> [Strided; N] {
-        std::array::from_fn(|index| self.first.matrices[index].moved(block * self.steps[index]).at(0, column))
-    }
-
-    /// The columns of each call in a run of a kernel, and the number of those calls.
-    fn calls(&self, kernel: &Compiled) -> (usize, usize) {
-        let part = self.window_columns.next_multiple_of(kernel.panel_columns());
-        if self.has_all_columns && self.first.columns <= 2 * part {
-            (self.first.columns, self.window_columns.div_ceil(self.first.columns).min(self.blocks.max(16)))
+    /// The columns of each block that one run of a kernel computes, and the number of those blocks.
+    fn window(&self, kernel: &Compiled) -> (usize, usize) {
+        let whole_panels = self.window_columns.next_multiple_of(kernel.panel_columns());
+        if self.has_all_columns && self.first.columns <= 2 * whole_panels {
+            // Windows that divide the ring evenly keep its size.
+            (self.first.columns, self.blocks / self.blocks.div_ceil(self.window_columns.div_ceil(self.first.columns)))
         } else {
-            (part, 1)
-        }
-    }
-
-    /// Moves on to the next block unless this one has so many columns left.
-    fn wrap(&mut self, columns: usize) {
-        if self.column + columns > self.first.columns {
-            (self.block, self.column) = ((self.block + 1) % self.blocks, 0);
+            (whole_panels, 1)
         }
     }
 }
 
 impl<const N: usize> StandIns for Ring<N> {
     fn columns_for(&self, kernel: &Compiled) -> usize {
-        let (columns, calls) = self.calls(kernel);
-        columns * calls
+        let (columns, blocks) = self.window(kernel);
+        columns * blocks
     }
 
-    fn run(&mut self, kernel: &Compiled, windows: usize) -> Result<()> {
-        let (columns, calls) = self.calls(kernel);
+    fn run(&mut self, kernel: &Compiled, runs: usize) -> Result<()> {
+        let (columns, blocks) = self.window(kernel);
         if columns > self.first.columns {
             return Err(Error::InvalidPlan("its panels are too wide to be timed".into()));
         }
+        if !kernel.accepts(&self.first) {
+            return Err(Error::InvalidPlan("the results are not aligned for non-temporal stores".into()));
+        }
         // The last kernel may have stopped anywhere.
         self.column = self.column.next_multiple_of(kernel.panel_columns());
-        self.wrap(columns);
-        for _ in 0..windows * calls {
-            let matrices = self.at(self.block, self.column);
-            self.column += columns;
-            self.wrap(columns);
-            let next = self.at(self.block, self.column).map(|matrix| matrix.start.cast_const());
-            let call = Call { matrices, columns, next: Some(next) };
-            if !kernel.accepts(&call) {
-                return Err(Error::InvalidPlan("the results are not aligned for non-temporal stores".into()));
+        for _ in 0..runs {
+            if self.column + columns > self.first.columns {
+                (self.block, self.column) = (self.block + blocks, 0);
             }
-            // SAFETY: the call lies inside the ring, has the job's layout, and is whole panels or a whole block.
-            unsafe { kernel.run_all(&call) }?;
+            if self.block + blocks > self.blocks {
+                self.block = 0;
+            }
+            let members = self.block..self.block + blocks;
+            let part = Part { columns: self.column..self.column + columns, ..kernel.whole(&self.first, members) };
+            // SAFETY: the part lies inside the ring, has the job's layout, and is whole panels or whole blocks.
+            unsafe { kernel.run(&self.first, part) }?;
+            self.column += columns;
         }
         kernel.fence();
         Ok(())

@@ -65,7 +65,7 @@ impl<const N: usize> Sample<N> {
         for (matrix, offset) in matrices.iter_mut().zip(offsets) {
             matrix.start = memory.as_mut_ptr().wrapping_add(offset);
         }
-        let call = Call { matrices, columns, next: None };
+        let call = Call { matrices, columns, steps: None };
         Ok(Self { _memory: memory, call, read_rows, wanted_columns, filled_columns: 0 })
     }
 
@@ -105,7 +105,7 @@ impl<const N: usize> StandIns for Sample<N> {
                 if let Some((entry, constants)) = direct {
                     entry(constants, call.matrices[0].start, call.matrices[1].start, std::ptr::null());
                 } else {
-                    kernel.run_all(&call)?;
+                    kernel.run_one(&call)?;
                     kernel.fence();
                 }
             }

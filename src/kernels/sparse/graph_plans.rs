@@ -46,7 +46,7 @@ pub(super) const AXES: &[Axis] =
 fn vary_blocks(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let (_, rows) = widest_level(space.program);
     let mut plans = vec![Plan { mc: 0, ..plan }];
-    for wanted in [16, 36, 72] {
+    for wanted in [6, 16, 40] {
         let divisors = (wanted / 2..=2 * wanted).filter(|&mc| mc < rows && rows.is_multiple_of(mc));
         if let Some(mc) = divisors.min_by_key(|mc| mc.abs_diff(wanted)) {
             plans.push(Plan { mc, ..plan });

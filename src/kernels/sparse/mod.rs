@@ -4,12 +4,14 @@
 //!
 //! 1. `schedule` orders a product's terms. For a graph, `stages` does that for each product, in its `pieces`.
 //! 2. `select` makes `ops` of them, and `updates` keeps the inputs that results replace.
-//! 3. `repeats` finds stretches to loop over, and `sections` cuts the operations up. `shifts` tells each turn its rows.
+//! 3. `repeats` finds stretches to loop over, and `sections` cuts the operations up. `carried` places the values
+//!    between sections, and `shifts` tells each turn its rows.
 //! 4. `allocate` gives the values registers, with addresses from `places`, and `rebase` shortens those addresses.
 //! 5. `loops` emits it all, with the next panel's prefetches from `prefetch` or, for a graph, `next_rows`.
 
 mod allocate;
 mod body;
+mod carried;
 mod graph_plans;
 mod loops;
 mod lower;

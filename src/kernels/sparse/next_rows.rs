@@ -76,16 +76,16 @@ pub(super) fn spread(sections: &mut [Section], wanted: &[Vec<u32>]) {
                 if section.turns > 1 {
                     section.rows.push((access, (0..section.turns).map(row).collect()));
                 }
-                let position = (2 * slot + 1) * section.ops.len() / (2 * each_turn);
-                prefetches.push((position, Op::new(Kind::Prefetch(access.matrix, access.row), NONE, [NONE; 3])));
+                prefetches.push(Op::new(Kind::Prefetch(access.matrix, access.row), NONE, [NONE; 3]));
             }
             *issued += each_turn * section.turns;
         }
-        prefetches.sort_by_key(|prefetch| prefetch.0);
-        let mut prefetches = prefetches.into_iter().peekable();
-        for (position, op) in std::mem::take(&mut section.ops).into_iter().enumerate() {
-            while let Some((_, prefetch)) = prefetches.next_if(|prefetch| prefetch.0 == position) {
-                section.ops.push(prefetch);
+        // One operand after another, so that few pointers are needed at a time.
+        let (ops, mut placed) = (std::mem::take(&mut section.ops), 0);
+        for (position, &op) in ops.iter().enumerate() {
+            while placed * ops.len() < (position + 1) * prefetches.len() {
+                section.ops.push(prefetches[placed]);
+                placed += 1;
             }
             section.ops.push(op);
         }

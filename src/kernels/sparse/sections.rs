@@ -2,14 +2,13 @@
 //!
 //! A core decodes far fewer instructions than it can run. A section that fits its cache of decoded instructions is
 //! decoded once for a panel, not once for each vector. It also walks fewer rows of B and C at a time. Values that a
-//! later section needs are stored in rows of [`Matrix::Carried`], which are used again once they have been read.
+//! later section needs are stored in rows of [`Matrix::Carried`].
 //!
 //! Each turn of a repeat is cut out as a section too. Those that come out equal, but for their rows, are joined.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use super::carried::{self, Event};
 use super::ops::{Home, Id, Kind, Matrix, NONE, Op, Selection};
 use super::repeats::Repeat;
 
@@ -82,27 +81,20 @@ pub(super) fn sections(
         homes: selection.homes.clone(),
         local_ids: vec![NONE; selection.homes.len() + selection.constants.len()],
         last_uses,
-        free_rows: BinaryHeap::new(),
-        carried_rows: 0,
+        rows: carried::Rows::default(),
     };
     let (mut sections, mut start) = (Vec::new(), 0);
     let none_at_the_end = Repeat { start: selection.ops.len(), length: 0, turns: 0 };
     for repeat in repeats.iter().chain([&none_at_the_end]) {
         while start < repeat.start {
             let end = end_of_section(&crossing, start..repeat.start, size);
-            sections.push(cutter.cut(start..end));
+            sections.push(cutter.straight(start..end));
             start = end;
         }
-        for turn in 0..repeat.turns {
-            let next = cutter.cut(start..start + repeat.length);
-            match sections.last_mut() {
-                Some(last) if turn > 0 && last.is_like(&next) => last.add_turn(&next),
-                _ => sections.push(next),
-            }
-            start += repeat.length;
-        }
+        sections.append(&mut cutter.repeated(repeat));
+        start += repeat.length * repeat.turns;
     }
-    (sections, cutter.carried_rows)
+    (sections, cutter.rows.count)
 }
 
 struct Cutter<'a> {
@@ -113,18 +105,75 @@ struct Cutter<'a> {
     homes: Vec<Home>,
     /// Scratch space: each value's number in the current section, and after the values each register of factors'.
     local_ids: Vec<Id>,
-    /// The lowest is taken first, which keeps the rows of like sections in step.
-    free_rows: BinaryHeap<Reverse<u32>>,
-    carried_rows: u32,
+    rows: carried::Rows,
 }
 
 impl Cutter<'_> {
-    fn cut(&mut self, range: Range<usize>) -> Section {
+    /// Where the values are computed that are needed after these operations.
+    fn leaving(&self, range: &Range<usize>) -> Vec<usize> {
+        let leaves = |&position: &usize| {
+            let result = self.selection.ops[position].result;
+            result != NONE && self.last_uses[result as usize] as usize >= range.end
+        };
+        range.clone().filter(leaves).collect()
+    }
+
+    /// The carried rows that these operations read for the last time.
+    fn last_reads(&self, range: &Range<usize>) -> Vec<Event> {
+        let mut reads = Vec::new();
+        for position in range.clone() {
+            let op = self.selection.ops[position];
+            for (slot, source) in op.sources().enumerate() {
+                if let Home::Row(Matrix::Carried, row) = self.homes[source]
+                    && self.last_uses[source] as usize == position
+                    && !op.sources[..slot].contains(&(source as Id))
+                {
+                    reads.push(Event { position, row });
+                }
+            }
+        }
+        reads
+    }
+
+    fn straight(&mut self, range: Range<usize>) -> Section {
+        let (leaving, reads) = (self.leaving(&range), self.last_reads(&range));
+        let stores: Vec<Event> = leaving.iter().map(|&position| Event { position, row: self.rows.take(1) }).collect();
+        self.cut(range, &leaving, &stores, &reads)
+    }
+
+    fn repeated(&mut self, repeat: &Repeat) -> Vec<Section> {
+        let turn = |turn: usize| repeat.start + turn * repeat.length..repeat.start + (turn + 1) * repeat.length;
+        let (mut sections, mut run) = (Vec::<Section>::new(), None);
+        for index in 0..repeat.turns {
+            let (leaving, mut reads) = (self.leaving(&turn(index)), self.last_reads(&turn(index)));
+            let in_place = if run.is_none() { carried::in_place(&leaving, &mut reads) } else { None };
+            let stores = in_place.unwrap_or_else(|| {
+                let run = run.get_or_insert_with(|| {
+                    let length = (index..repeat.turns).map(|later| self.leaving(&turn(later)).len()).sum();
+                    self.rows.take(length)..
+                });
+                leaving.iter().zip(run).map(|(&position, row)| Event { position, row }).collect()
+            });
+            let next = self.cut(turn(index), &leaving, &stores, &reads);
+            match sections.last_mut() {
+                Some(last) if last.is_like(&next) => last.add_turn(&next),
+                _ => sections.push(next),
+            }
+        }
+        sections
+    }
+
+    /// The section of these operations. It makes the `stores` of the values that are computed at the positions
+    /// `leaving`, and frees the rows that it `reads`.
+    fn cut(&mut self, range: Range<usize>, leaving: &[usize], stores: &[Event], reads: &[Event]) -> Section {
         let mut section =
             Section { ops: Vec::with_capacity(range.len()), homes: Vec::new(), turns: 1, rows: Vec::new() };
-        let (mut numbered, mut released) = (Vec::new(), Vec::new());
-        for mut op in self.selection.ops[range.clone()].iter().copied() {
-            let result = op.result;
+        let values = leaving.iter().map(|&position| self.selection.ops[position].result as usize);
+        let mut stores: Vec<(usize, Event)> = values.zip(stores.iter().copied()).collect();
+        stores.sort_by_key(|(_, store)| store.position);
+        let (mut numbered, mut waiting) = (Vec::new(), stores.iter().peekable());
+        for position in range {
+            let mut op = self.selection.ops[position];
             for id in op.sources.iter_mut().chain([&mut op.result]).filter(|id| **id != NONE) {
                 let (mut key, mut home) = (*id as usize, self.homes[*id as usize]);
                 if let Home::Factor(index) = home {
@@ -136,26 +185,21 @@ impl Cutter<'_> {
                     self.local_ids[key] = section.homes.len() as Id;
                     section.homes.push(home);
                     numbered.push(key);
-                    if let Home::Row(Matrix::Carried, row) = home
-                        && (self.last_uses[key] as usize) < range.end
-                    {
-                        released.push(Reverse(row));
-                    }
                 }
                 *id = self.local_ids[key];
             }
             section.ops.push(op);
-            if result != NONE && self.last_uses[result as usize] as usize >= range.end {
-                let Reverse(row) = self.free_rows.pop().unwrap_or(Reverse(self.carried_rows));
-                self.carried_rows = self.carried_rows.max(row + 1);
-                self.homes[result as usize] = Home::Row(Matrix::Carried, row);
-                section.ops.push(Op::store(Matrix::Carried, row, op.result));
+            while let Some(&(value, store)) = waiting.next_if(|(_, store)| store.position == position) {
+                section.ops.push(Op::store(Matrix::Carried, store.row, self.local_ids[value]));
+                self.homes[value] = Home::Row(Matrix::Carried, store.row);
             }
         }
         for key in numbered {
             self.local_ids[key] = NONE;
         }
-        self.free_rows.extend(released);
+        for read in reads {
+            self.rows.release(read.row);
+        }
         section
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Whole stages pass more values to each other than the first-level cache holds. So the widest pointwise level is cut
 //! into blocks of `mc` rows. Each block runs just after the segments that it needs, and is followed by all that it has
-//! made ready. On a cube, that finishes one plane through several stages before the next begins.
+//! made ready. On a cube, that finishes one plane through several stages before the next begins. The rows are taken
+//! as they are numbered or as they become ready, whichever keeps values waiting less.
 
 use std::sync::Arc;
 
@@ -54,8 +55,22 @@ fn in_blocks(program: &Program, by_stage: &Schedule, levels: &[u32], block_rows:
     let segments: Vec<&[Step]> = by_stage.segments().collect();
     let needs = needs(program, &segments);
     let (level, _) = widest_level(program);
-    let rows: Vec<usize> = (0..segments.len()).filter(|&segment| levels[segment] == level).collect();
-    let (mut order, mut is_placed) = (Vec::new(), vec![false; segments.len()]);
+    let as_numbered: Vec<usize> = (0..segments.len()).filter(|&segment| levels[segment] == level).collect();
+    let mut as_ready = as_numbered.clone();
+    as_ready.sort_by_key(|&segment| needs[segment].iter().filter(|&&needed| levels[needed] < level).max());
+    let orders = [as_numbered, as_ready].map(|rows| order(&rows, block_rows, levels, &needs));
+
+    let mut schedule = Schedule::default();
+    for segment in orders.into_iter().min_by_key(|order| distant_uses(order, &segments, &needs)).unwrap_or_default() {
+        schedule.steps.extend(segments[segment]);
+        schedule.end_segment();
+    }
+    schedule
+}
+
+/// All segments, around blocks of `rows`, which are the segments of one level.
+fn order(rows: &[usize], block_rows: usize, levels: &[u32], needs: &[Vec<usize>]) -> Vec<usize> {
+    let (mut order, mut is_placed) = (Vec::new(), vec![false; levels.len()]);
     for block in rows.chunks(block_rows.max(rows.len().div_ceil(MOST_BLOCKS))) {
         let (first, mut waiting) = (order.len(), block.to_vec());
         while let Some(segment) = waiting.pop() {
@@ -67,22 +82,27 @@ fn in_blocks(program: &Program, by_stage: &Schedule, levels: &[u32], block_rows:
         }
         // A segment needs only earlier ones.
         order[first..].sort_unstable();
-        for segment in 0..segments.len() {
-            if levels[segment] > level && !is_placed[segment] && needs[segment].iter().all(|&needed| is_placed[needed])
-            {
+        for segment in 0..levels.len() {
+            let is_later = levels[segment] > levels[block[0]];
+            if is_later && !is_placed[segment] && needs[segment].iter().all(|&needed| is_placed[needed]) {
                 is_placed[segment] = true;
                 order.push(segment);
             }
         }
     }
-    order.extend((0..segments.len()).filter(|&segment| !is_placed[segment]));
+    order.extend((0..levels.len()).filter(|&segment| !is_placed[segment]));
+    order
+}
 
-    let mut schedule = Schedule::default();
-    for segment in order {
-        schedule.steps.extend(segments[segment]);
-        schedule.end_segment();
+/// How long, in steps and all together, segments wait for those that need them.
+fn distant_uses(order: &[usize], segments: &[&[Step]], needs: &[Vec<usize>]) -> usize {
+    let (mut ends, mut now, mut waited) = (vec![0; segments.len()], 0, 0);
+    for &segment in order {
+        waited += needs[segment].iter().map(|&needed| now - ends[needed]).sum::<usize>();
+        now += segments[segment].len();
+        ends[segment] = now;
     }
-    schedule
+    waited
 }
 
 /// For each segment, those that finish its sources or begin its sums.
