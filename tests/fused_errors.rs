@@ -3,6 +3,8 @@
 use fsspmdm::fused::{Blocks, BlocksMut, Fused, Graph};
 use fsspmdm::{Effort, Error, Operator, Order};
 
+type Build<'a> = &'a dyn Fn(&Graph);
+
 fn refusal(build: impl FnOnce(&Graph)) -> Error {
     let graph = Graph::new();
     build(&graph);
@@ -13,7 +15,7 @@ fn refusal(build: impl FnOnce(&Graph)) -> Error {
 fn mistakes_in_a_graph_are_named() {
     let a = Operator::from_entries((2, 3), [(0, 0, 1.0)]).unwrap();
     let other = Graph::new();
-    let mistakes: [(&str, &dyn Fn(&Graph)); 13] = [
+    let mistakes: [(&str, Build); 13] = [
         ("no result", &|graph| _ = graph.argument("x", 4)),
         ("2×3 matrix cannot multiply a value with 4 rows", &|graph| graph.result("y", &a * graph.argument("x", 4))),
         ("4 and 5 rows", &|graph| graph.result("y", graph.argument("x", 4) + graph.argument("z", 5))),

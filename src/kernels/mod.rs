@@ -1,7 +1,27 @@
-//! How to run a program: plans, and one folder for each kind of kernel. `docs/architecture.md` shows how to add a kind.
+//! How to run a program: plans, and the kinds of kernel. `docs/architecture.md` shows how to add a kind.
 
-#[macro_use]
-mod kinds;
+// The one list of kernel kinds: their folders, and what is in them.
+mod portable;
+mod sparse;
+mod table;
+
+/// Hands `$make` each kind's name in Rust, its word in plans, and its [`Strategy`](strategy::Strategy). Seeds are tried
+/// in this order. `plan` makes the [`Kernel`](plan::Kernel) enum of it, and `list` the way from a kind to its strategy,
+/// so that neither has to import the other.
+macro_rules! with_kernel_kinds {
+    ($make:ident) => {
+        $make! {
+            /// One instruction for each operation, with A's pattern in the code.
+            Sparse = "sparse" => sparse::Sparse,
+            /// Small loops over a compact copy of A; each row has its own columns.
+            Looped = "looped" => table::Looped,
+            /// GEMM micro-kernels over rows that share their columns; other rows run as in `Looped`.
+            Dense = "dense" => table::Dense,
+            /// Vectorised Rust, with no generated code.
+            Portable = "portable" => portable::Portable,
+        }
+    };
+}
 
 pub mod gemm;
 pub mod job;
@@ -9,8 +29,3 @@ pub mod list;
 pub mod plan;
 pub mod space;
 pub mod strategy;
-
-// The folders that `kinds.rs` names.
-mod portable;
-mod sparse;
-mod table;

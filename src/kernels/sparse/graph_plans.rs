@@ -70,7 +70,7 @@ fn vary_rows(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
 
 fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let mut plans = vec![Plan { prefetch: Prefetch::None, ..plan }, Plan { prefetch: Prefetch::NextPanel, ..plan }];
-    if space.is_wide() && space.is_in_place() {
+    if space.is_in_place() {
         plans.push(Plan { prefetch: Prefetch::Ahead, ..plan });
     }
     plans

@@ -11,7 +11,7 @@ use super::places::Setting;
 use super::prefetch::NextPanel;
 use super::sections::{Section, sections};
 use super::shifts::Shifts;
-use super::{next_rows, repeats, schedule, select, stages, updates};
+use super::{repeats, row_prefetch, schedule, select, stages, updates};
 use crate::base::error::{Error, Result};
 use crate::compile::constants::Constants;
 use crate::compile::emitter::Emitter;
@@ -21,7 +21,7 @@ use crate::compile::staging::{LARGEST_OFFSET, Staging, Stride};
 use crate::compile::strips::Columns;
 use crate::compile::verify::{Content, Linear, Region};
 use crate::kernels::job::Job;
-use crate::kernels::plan::{Plan, Prefetch, Stores};
+use crate::kernels::plan::{Plan, Prefetch};
 use crate::matrix::signature::Role;
 use crate::system::room::ensure_room;
 
@@ -52,10 +52,13 @@ pub(super) fn lower<'a>(
     let factors_per_register =
         if machine.lane_operands { usize::from(machine.vector_bytes) / precision.bytes() } else { 1 };
     let (mut sections, carried_rows) = sections(&selection, plan.section, &repeats, factors_per_register as u32);
-    let next_strides = next_rows::strides(signature, staging.panels.columns);
-    if signature.is_graph() && plan.prefetch == Prefetch::NextPanel {
-        let wanted = next_rows::wanted(&selection, signature, &next_strides, plan.stores == Stores::Cached);
-        next_rows::spread(&mut sections, &wanted);
+    let next_strides = row_prefetch::strides(signature, staging.panels.columns);
+    let has_column_loops =
+        !matches!((columns, &strips[..]), (Columns::Fixed(all), [only]) if all == only.whole_columns);
+    let is_one_strip = !has_column_loops && staging.panels.columns == signature.columns();
+    let prefetches_along_rows = plan.prefetch == Prefetch::Ahead && !(signature.is_graph() && is_one_strip);
+    if signature.is_graph() && plan.prefetch != Prefetch::None && !prefetches_along_rows {
+        row_prefetch::add(&mut sections, signature, &next_strides, plan);
     }
 
     // An odd number of rows keeps neighbouring vectors in different cache sets.
@@ -78,8 +81,9 @@ pub(super) fn lower<'a>(
         replicas: replicas(&selection, plan, &machine, precision.bytes()),
         carried_step,
         next_strides,
-        is_next_near: panel_bytes <= core.caches.near_bytes() || std::env::var_os("NEAR").is_some(),
-        has_column_loops: !matches!((columns, &strips[..]), (Columns::Fixed(all), [only]) if all == only.whole_columns),
+        is_next_near: panel_bytes <= core.caches.near_bytes(),
+        prefetches_along_rows,
+        has_column_loops,
     };
     let mut constants =
         Constants::with_capacity(precision, setting.replicas * selection.constants.len(), program.variable)?;
@@ -160,7 +164,7 @@ fn add_tables(
             let content = match shift.matrix {
                 Matrix::Operand(operand) => Content::RowOffset(panel::operand_region(operand.into()), last_row),
                 Matrix::Carried => Content::RowOffset(panel::BUFFER_REGION, last_row),
-                Matrix::Next(_) => Content::Unknown,
+                Matrix::Next(_) | Matrix::Ahead(_) => Content::Unknown,
             };
             fields.push((byte(first)..byte(offsets.len()), content));
         }

@@ -7,7 +7,7 @@
 //! 3. `repeats` finds stretches to loop over, and `sections` cuts the operations up. `carried` places the values
 //!    between sections, and `shifts` tells each turn its rows.
 //! 4. `allocate` gives the values registers, with addresses from `places`, and `rebase` shortens those addresses.
-//! 5. `loops` emits it all, with the next panel's prefetches from `prefetch` or, for a graph, `next_rows`.
+//! 5. `loops` emits it all, with the next panel's prefetches from `prefetch` or, for a graph, `row_prefetch`.
 
 mod allocate;
 mod body;
@@ -15,7 +15,6 @@ mod carried;
 mod graph_plans;
 mod loops;
 mod lower;
-mod next_rows;
 mod ops;
 mod pieces;
 mod places;
@@ -23,6 +22,7 @@ mod plans;
 mod prefetch;
 mod rebase;
 mod repeats;
+mod row_prefetch;
 mod schedule;
 mod sections;
 mod select;

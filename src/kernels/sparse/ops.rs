@@ -13,6 +13,8 @@ pub(super) enum Matrix {
     Operand(u8),
     /// That operand's next panel, which is only prefetched.
     Next(u8),
+    /// That operand, with the rows of the block that follows it in memory below its own. It is only prefetched.
+    Ahead(u8),
     /// Values that pass from one section to a later one.
     Carried,
 }

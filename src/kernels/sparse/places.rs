@@ -69,6 +69,8 @@ pub(super) struct Setting<'a> {
     pub next_strides: Vec<Option<usize>>,
     /// Whether the next panel fits the first-level cache beside this one.
     pub is_next_near: bool,
+    /// Whether each access also prefetches its own row a little further on.
+    pub prefetches_along_rows: bool,
     /// Without this, there is only one strip, and a graph needs no [`COLUMN`].
     pub has_column_loops: bool,
 }
@@ -78,14 +80,16 @@ impl Setting<'_> {
     pub fn stride(&self, matrix: Matrix) -> Stride {
         match matrix {
             Matrix::Operand(operand) => self.geometry.strides[usize::from(operand)],
-            Matrix::Next(operand) => Stride::Fixed(self.next_strides[usize::from(operand)].unwrap_or(0)),
+            Matrix::Next(operand) | Matrix::Ahead(operand) => {
+                Stride::Fixed(self.next_strides[usize::from(operand)].unwrap_or(0))
+            }
             Matrix::Carried => Stride::Fixed(self.plan.vector_bytes(&self.core.machine)),
         }
     }
 
     fn role(&self, matrix: Matrix) -> Option<Role> {
         match matrix {
-            Matrix::Operand(operand) | Matrix::Next(operand) => {
+            Matrix::Operand(operand) | Matrix::Next(operand) | Matrix::Ahead(operand) => {
                 Some(self.signature.operands[usize::from(operand)].role)
             }
             Matrix::Carried => None,
@@ -170,7 +174,9 @@ impl<'a> Places<'a> {
         let mut address = match access.matrix {
             Matrix::Carried => CARRIED.at((vector * self.setting.carried_step) as i32),
             Matrix::Operand(operand) if !self.setting.signature.is_graph() => POINTERS[usize::from(operand)].at(offset),
-            Matrix::Operand(operand) => self.borrow(Loan::Pointer(Word::Start(operand.into())), body).at(offset),
+            Matrix::Operand(operand) | Matrix::Ahead(operand) => {
+                self.borrow(Loan::Pointer(Word::Start(operand.into())), body).at(offset)
+            }
             Matrix::Next(operand) => self.borrow(Loan::Pointer(Word::Next(operand.into())), body).at(offset),
         };
         match (self.setting.stride(access.matrix), access.matrix) {
@@ -195,7 +201,11 @@ impl<'a> Places<'a> {
     pub fn prefetch(&mut self, matrix: Matrix, row: u32, vector: usize, body: &mut Vec<Option<Inst>>) {
         if (self.strip.vectors[vector].offset as usize).is_multiple_of(LINE) {
             let at = self.row(Access { matrix, row, is_store: false }, vector, body);
-            let hint = if self.setting.is_next_near { self.near_hint(matrix) } else { Hint::Later };
+            let hint = if self.setting.is_next_near || matches!(matrix, Matrix::Ahead(_)) {
+                self.near_hint(matrix)
+            } else {
+                Hint::Later
+            };
             body.push(Some(Inst::Prefetch { hint, at }));
         }
     }
@@ -207,7 +217,7 @@ impl<'a> Places<'a> {
     /// How far ahead a row is prefetched as it is used, if it is.
     fn distance_ahead(&self, Access { matrix, row, is_store }: Access) -> Option<i32> {
         let Setting { plan, geometry, .. } = self.setting;
-        if plan.prefetch != Prefetch::Ahead || matrix == Matrix::Carried || is_store && self.streams(matrix) {
+        if !self.setting.prefetches_along_rows || matrix == Matrix::Carried || is_store && self.streams(matrix) {
             return None;
         }
         let strip_bytes = self.strip.vectors.len() * plan.vector_bytes(&self.machine);

@@ -46,6 +46,14 @@ impl Section {
         accesses
     }
 
+    /// Each access, with its row on every turn.
+    pub fn rows_on_each_turn(&self) -> Vec<(Access, Vec<u32>)> {
+        if self.turns > 1 {
+            return self.rows.clone();
+        }
+        self.accesses().into_iter().map(|access| (access, vec![access.row])).collect()
+    }
+
     fn is_like(&self, other: &Self) -> bool {
         let op = |op: &Op| Op { kind: op.kind.without_row(), ..*op };
         let home = |home: &Home| home.without_row();
@@ -56,7 +64,7 @@ impl Section {
     /// Runs a section that is like this one as one more turn.
     fn add_turn(&mut self, next: &Self) {
         if self.turns == 1 {
-            self.rows = self.accesses().into_iter().map(|access| (access, vec![access.row])).collect();
+            self.rows = self.rows_on_each_turn();
         }
         for ((_, rows), access) in self.rows.iter_mut().zip(next.accesses()) {
             rows.push(access.row);

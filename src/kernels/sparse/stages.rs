@@ -2,9 +2,11 @@
 //!
 //! Whole stages pass more values to each other than the first-level cache holds. So the widest pointwise level is cut
 //! into blocks of `mc` rows. Each block runs just after the segments that it needs, and is followed by all that it has
-//! made ready. On a cube, that finishes one plane through several stages before the next begins. The rows are taken
-//! as they are numbered or as they become ready, whichever keeps values waiting less.
+//! made ready. On a cube, that finishes one plane through several stages before the next begins. That needs the
+//! rows numbered plane by plane, so each segment runs as soon as it is ready instead if that keeps values waiting less.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -13,9 +15,6 @@ use super::pieces::pieces;
 use super::schedule::{self, Schedule, Step};
 use crate::kernels::plan::Plan;
 use crate::math::program::{Function, Program};
-
-/// More blocks would only cost time here.
-const MOST_BLOCKS: usize = 128;
 
 pub(super) fn schedule(program: &Program, plan: &Plan) -> Schedule {
     let (mut schedule, mut levels) = (Schedule::default(), Vec::new());
@@ -54,55 +53,127 @@ pub(super) fn widest_level(program: &Program) -> (u32, usize) {
 fn in_blocks(program: &Program, by_stage: &Schedule, levels: &[u32], block_rows: usize) -> Schedule {
     let segments: Vec<&[Step]> = by_stage.segments().collect();
     let needs = needs(program, &segments);
+    let mut users = vec![Vec::new(); segments.len()];
+    for (segment, needs) in needs.iter().enumerate() {
+        for &needed in needs {
+            users[needed].push(segment);
+        }
+    }
+    let graph = Dependencies { levels, needs: &needs, users: &users };
     let (level, _) = widest_level(program);
+    let eager = graph.eager_order();
     let as_numbered: Vec<usize> = (0..segments.len()).filter(|&segment| levels[segment] == level).collect();
-    let mut as_ready = as_numbered.clone();
-    as_ready.sort_by_key(|&segment| needs[segment].iter().filter(|&&needed| levels[needed] < level).max());
-    let orders = [as_numbered, as_ready].map(|rows| order(&rows, block_rows, levels, &needs));
+    let in_blocks = graph.order_around(as_numbered.chunks(block_rows), &eager, level);
+    let is_eager_better = graph.waiting(&eager, &segments) < graph.waiting(&in_blocks, &segments);
+    let order = if is_eager_better { eager } else { in_blocks };
 
     let mut schedule = Schedule::default();
-    for segment in orders.into_iter().min_by_key(|order| distant_uses(order, &segments, &needs)).unwrap_or_default() {
+    for segment in order {
         schedule.steps.extend(segments[segment]);
         schedule.end_segment();
     }
     schedule
 }
 
-/// All segments, around blocks of `rows`, which are the segments of one level.
-fn order(rows: &[usize], block_rows: usize, levels: &[u32], needs: &[Vec<usize>]) -> Vec<usize> {
-    let (mut order, mut is_placed) = (Vec::new(), vec![false; levels.len()]);
-    for block in rows.chunks(block_rows.max(rows.len().div_ceil(MOST_BLOCKS))) {
-        let (first, mut waiting) = (order.len(), block.to_vec());
-        while let Some(segment) = waiting.pop() {
-            if !is_placed[segment] {
-                is_placed[segment] = true;
-                order.push(segment);
-                waiting.extend(&needs[segment]);
-            }
-        }
-        // A segment needs only earlier ones.
-        order[first..].sort_unstable();
-        for segment in 0..levels.len() {
-            let is_later = levels[segment] > levels[block[0]];
-            if is_later && !is_placed[segment] && needs[segment].iter().all(|&needed| is_placed[needed]) {
-                is_placed[segment] = true;
-                order.push(segment);
-            }
-        }
-    }
-    order.extend((0..levels.len()).filter(|&segment| !is_placed[segment]));
-    order
+/// Which segments must come before which. Each needs only earlier ones.
+struct Dependencies<'a> {
+    levels: &'a [u32],
+    needs: &'a [Vec<usize>],
+    users: &'a [Vec<usize>],
 }
 
-/// How long, in steps and all together, segments wait for those that need them.
-fn distant_uses(order: &[usize], segments: &[&[Step]], needs: &[Vec<usize>]) -> usize {
-    let (mut ends, mut now, mut waited) = (vec![0; segments.len()], 0, 0);
-    for &segment in order {
-        waited += needs[segment].iter().map(|&needed| now - ends[needed]).sum::<usize>();
-        now += segments[segment].len();
-        ends[segment] = now;
+/// An order in the making.
+struct Progress {
+    order: Vec<usize>,
+    is_placed: Vec<bool>,
+    /// For each segment, how many of those that it needs are not placed yet.
+    missing: Vec<usize>,
+    /// By level, and then the earliest first.
+    ready: BinaryHeap<(u32, Reverse<usize>)>,
+}
+
+impl Dependencies<'_> {
+    fn start(&self) -> Progress {
+        let missing = self.needs.iter().map(Vec::len).collect();
+        Progress { order: Vec::new(), is_placed: vec![false; self.needs.len()], missing, ready: BinaryHeap::new() }
     }
-    waited
+
+    fn place(&self, segment: usize, progress: &mut Progress) {
+        if progress.is_placed[segment] {
+            return;
+        }
+        progress.is_placed[segment] = true;
+        progress.order.push(segment);
+        for &user in &self.users[segment] {
+            progress.missing[user] -= 1;
+            if progress.missing[user] == 0 {
+                progress.ready.push((self.levels[user], Reverse(user)));
+            }
+        }
+    }
+
+    /// Places all that has become ready from this level on, the furthest on first.
+    fn follow(&self, least_level: u32, progress: &mut Progress) {
+        while let Some((level, Reverse(segment))) = progress.ready.pop() {
+            if level >= least_level {
+                self.place(segment, progress);
+            }
+        }
+    }
+
+    /// Every segment as soon as it is ready.
+    fn eager_order(&self) -> Vec<usize> {
+        let mut progress = self.start();
+        for segment in 0..self.needs.len() {
+            self.place(segment, &mut progress);
+            self.follow(0, &mut progress);
+        }
+        progress.order
+    }
+
+    /// The blocks of one level in turn, each after what it needs, in the `eager` order, and before what it makes ready.
+    fn order_around<'b>(&self, blocks: impl Iterator<Item = &'b [usize]>, eager: &[usize], level: u32) -> Vec<usize> {
+        let mut ranks = vec![0; eager.len()];
+        for (rank, &segment) in eager.iter().enumerate() {
+            ranks[segment] = rank;
+        }
+        let (mut progress, mut is_wanted) = (self.start(), vec![false; eager.len()]);
+        for block in blocks {
+            let (mut wanted, mut waiting) = (Vec::new(), block.to_vec());
+            while let Some(segment) = waiting.pop() {
+                if !is_wanted[segment] {
+                    is_wanted[segment] = true;
+                    wanted.push(segment);
+                    waiting.extend(&self.needs[segment]);
+                }
+            }
+            // The block and the level before it go stage by stage, so that like segments follow each other.
+            wanted.sort_by_key(
+                |&segment| if self.levels[segment] + 1 >= level { eager.len() + segment } else { ranks[segment] },
+            );
+            for segment in wanted {
+                self.place(segment, &mut progress);
+            }
+            self.follow(level + 1, &mut progress);
+        }
+        for &segment in eager {
+            self.place(segment, &mut progress);
+        }
+        progress.order
+    }
+
+    /// Grows with how long values wait for their users. Each doubling of a wait counts the same.
+    fn waiting(&self, order: &[usize], segments: &[&[Step]]) -> usize {
+        let (mut ends, mut now, mut doublings) = (vec![0; segments.len()], 0, 0);
+        for &segment in order {
+            for &needed in &self.needs[segment] {
+                doublings += (now - ends[needed] + 64usize).ilog2() as usize;
+            }
+            now += segments[segment].len();
+            ends[segment] = now;
+        }
+        doublings
+    }
 }
 
 /// For each segment, those that finish its sources or begin its sums.
