@@ -1,4 +1,4 @@
-//! How to run a program: plans, and the kinds of kernel. `docs/architecture.md` shows how to add a kind.
+//! How to run a program: plans, and the kinds of kernel. `docs/extending.md` shows how to add a kind.
 
 // The one list of kernel kinds: their folders, and what is in them.
 mod portable;
