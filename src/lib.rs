@@ -71,5 +71,6 @@ pub use tuning::wisdom;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/fused.md")]
 #[doc = include_str!("../docs/tuning.md")]
 struct Manual;
