@@ -7,6 +7,23 @@ use super::{Abi, encode, machine};
 use crate::base::scalar::Precision;
 use crate::base::target::Target;
 use crate::compile::ir::{Address, BinaryOp, Function, Gpr, Inst, Machine, Operand, Span, Vreg};
+use crate::math::program::Comparison;
+
+const BINARY_OPS: [BinaryOp; 13] = [
+    BinaryOp::Add,
+    BinaryOp::Sub,
+    BinaryOp::Mul,
+    BinaryOp::Div,
+    BinaryOp::Min,
+    BinaryOp::Max,
+    BinaryOp::Compare(Comparison::Less),
+    BinaryOp::Compare(Comparison::LessOrEqual),
+    BinaryOp::Compare(Comparison::Equal),
+    BinaryOp::Compare(Comparison::NotEqual),
+    BinaryOp::And,
+    BinaryOp::AndNot,
+    BinaryOp::Or,
+];
 
 /// Everything besides the IR that an encoding depends on.
 #[derive(Clone, Copy, Debug)]
@@ -62,9 +79,13 @@ impl Setup {
         let factors = [Some(Operand::Reg(b)), memory, machine.broadcast_operands.then_some(Operand::Splat(at))];
         let factors: Vec<_> = factors.into_iter().flatten().chain((0..lanes).map(|l| Operand::Lane(b, l))).collect();
 
-        let mut insts = Vec::new();
-        for op in [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul] {
-            let allowed = factors.iter().filter(|b| op == BinaryOp::Mul || !matches!(b, Operand::Lane(..)));
+        let mut insts = vec![Inst::Root { span, dst, src: a }];
+        for op in BINARY_OPS {
+            let allowed = factors.iter().filter(|b| match b {
+                Operand::Reg(_) => true,
+                Operand::Memory(_) | Operand::Splat(_) => op.reads_memory(),
+                Operand::Lane(..) => op == BinaryOp::Mul,
+            });
             insts.extend(allowed.map(|&b| Inst::Binary { op, span, dst, a, b }));
         }
         if !machine.flexible_fma && dst != c && (dst == a || dst == b) {

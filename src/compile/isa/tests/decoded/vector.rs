@@ -5,11 +5,17 @@ use crate::base::scalar::Precision;
 use crate::base::target::Target;
 use crate::compile::ir::{BinaryOp, Inst, Operand, Span};
 use crate::compile::isa::tests::Setup;
+use crate::math::program::Comparison;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Value {
     Register(Register),
     Memory { at: Location, bytes: usize, broadcast: bool },
+}
+
+fn operands(instruction: &Instruction) -> Vec<Value> {
+    let positions = (0..instruction.op_count()).filter(|&at| instruction.op_kind(at) != OpKind::Immediate8);
+    positions.map(|position| operand(instruction, position)).collect()
 }
 
 fn operand(instruction: &Instruction, position: u32) -> Value {
@@ -124,13 +130,12 @@ fn upper_half_moves_decode_to_their_operands() {
             for (at, &vreg) in addresses().into_iter().zip(vregs.iter().cycle()) {
                 let register = expected(setup, span, Operand::Reg(vreg));
                 let half = expected(setup, Span { bytes: span.bytes / 2, ..span }, Operand::Memory(at));
-                for (inst, stem, operands) in [
+                for (inst, stem, wanted) in [
                     (Inst::LoadUpper { span, dst: vreg, src: at }, "Vinsertf", &[register, register, half][..]),
                     (Inst::StoreUpper { span, dst: at, src: vreg }, "Vextractf", &[half, register]),
                 ] {
                     let [instruction] = checked(setup, inst)[..] else { panic!("{inst:?} is not one instruction") };
-                    let decoded: Vec<_> = (0..operands.len() as u32).map(|at| operand(&instruction, at)).collect();
-                    assert_eq!(decoded, operands, "{setup:?} {inst:?}");
+                    assert_eq!(operands(&instruction), wanted, "{setup:?} {inst:?}");
                     match span.bytes {
                         16 => assert_eq!(instruction.mnemonic(), Mnemonic::Vmovhps),
                         _ => assert!(name(&instruction).starts_with(stem) && instruction.immediate8() == 1, "{inst:?}"),
@@ -152,19 +157,59 @@ fn zeroing_is_an_xor_of_equal_sources() {
     }
 }
 
+fn check_binary(setup: Setup, inst: Inst, instructions: &[Instruction]) {
+    let Inst::Binary { op, span, dst, a, b } = inst else { unreachable!() };
+    let [dst, a, b] = [Operand::Reg(dst), Operand::Reg(a), b].map(|x| expected(setup, span, x));
+    // Operations on bits have no scalar form.
+    let (any, packed) = (suffix(setup, span), suffix(setup, setup.full()));
+    let mnemonic = match op {
+        BinaryOp::Compare(_) => format!("Vcmp{any}"),
+        BinaryOp::And => format!("Vand{packed}"),
+        BinaryOp::AndNot => format!("Vandn{packed}"),
+        BinaryOp::Or => format!("Vor{packed}"),
+        _ => format!("V{}{any}", format!("{op:?}").to_lowercase()),
+    };
+    let mut wanted = vec![(mnemonic, vec![dst, a, b])];
+    if let BinaryOp::Compare(comparison) = op {
+        assert_eq!(instructions[0].immediate8(), quiet_predicate(comparison), "{setup:?} {inst:?}");
+        if setup.target == Target::Avx512 {
+            // k1 must go on holding the mask of the span.
+            let mask = Value::Register(Register::K2);
+            let widen = if setup.precision == Precision::F32 { "Vpmovm2d" } else { "Vpmovm2q" };
+            wanted[0].1[0] = mask;
+            wanted.push((widen.into(), vec![dst, mask]));
+        }
+    }
+    let mut decoded: Vec<_> = instructions.iter().map(|found| (name(found), operands(found))).collect();
+    if matches!(op, BinaryOp::Add | BinaryOp::Mul) && decoded[0].1[1] != a {
+        decoded[0].1.swap(1, 2);
+    }
+    assert_eq!(decoded, wanted, "{setup:?} {inst:?}");
+}
+
+/// EQ_OQ, NEQ_UQ, LT_OQ and LE_OQ in Intel's table.
+fn quiet_predicate(comparison: Comparison) -> u8 {
+    match comparison {
+        Comparison::Equal => 0,
+        Comparison::NotEqual => 4,
+        Comparison::Less => 17,
+        Comparison::LessOrEqual => 18,
+    }
+}
+
 fn check_arithmetic(setup: Setup, inst: Inst) {
     let instructions = checked(setup, inst);
     let (last, before) = instructions.split_last().unwrap();
-    let [first, second, third] = [0, 1, 2].map(|position| operand(last, position));
     match inst {
-        Inst::Binary { op, span, dst, a, b } => {
-            let [dst, a, b] = [Operand::Reg(dst), Operand::Reg(a), b].map(|x| expected(setup, span, x));
-            let mnemonic = format!("V{op:?}{}", suffix(setup, span));
-            assert!(before.is_empty() && name(last).eq_ignore_ascii_case(&mnemonic), "{setup:?} {inst:?}");
-            assert_eq!((first, unordered(second, third)), (dst, unordered(a, b)), "{setup:?} {inst:?}");
-            assert!(op != BinaryOp::Sub || second == a, "{setup:?} {inst:?}");
+        Inst::Binary { .. } => check_binary(setup, inst, &instructions),
+        Inst::Root { span, dst, src } => {
+            let [dst, src] = [dst, src].map(|vreg| expected(setup, span, Operand::Reg(vreg)));
+            let wanted = if span.bytes == setup.element_bytes() { vec![dst, src, src] } else { vec![dst, src] };
+            let mnemonic = format!("Vsqrt{}", suffix(setup, span));
+            assert_eq!((before.len(), name(last), operands(last)), (0, mnemonic, wanted), "{setup:?} {inst:?}");
         }
         Inst::Fma { span, dst, a, b, c, negate_product, negate_addend } => {
+            let [first, second, third] = [0, 1, 2].map(|position| operand(last, position));
             let [dst, a, b, c] = [Operand::Reg(dst), Operand::Reg(a), b, c].map(|x| expected(setup, span, x));
             assert_eq!((first, before.len()), (dst, usize::from(![a, b, c].contains(&dst))), "{setup:?} {inst:?}");
             let incoming = before.first().map_or(dst, |copy| {

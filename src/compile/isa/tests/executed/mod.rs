@@ -1,5 +1,6 @@
 //! Small functions, run on every target that this CPU supports and compared with plain Rust.
 
+mod arithmetic;
 mod calls;
 mod integer;
 mod vector;
@@ -7,9 +8,12 @@ mod vector;
 use std::mem::transmute;
 
 use super::Setup;
-use crate::compile::ir::Inst;
+use crate::compile::ir::{Address, Gpr, Inst, Span, Vreg};
 use crate::compile::isa::Abi;
 use crate::system::code::Code;
+
+const INPUT: Gpr = Gpr(0);
+const OUTPUT: Gpr = Gpr(1);
 
 fn setups() -> impl Iterator<Item = Setup> {
     Setup::all().filter(|setup| setup.target.is_supported())
@@ -36,6 +40,10 @@ unsafe fn run(setup: Setup, body: &[Inst], frame_bytes: u32, [a, b, c, d]: [usiz
         #[cfg(not(target_arch = "x86_64"))]
         Abi::SystemV | Abi::Windows => call!("C"),
     }
+}
+
+fn store(span: Span, dst: Address, src: Vreg) -> Inst {
+    Inst::Store { span, dst, src, streaming: false }
 }
 
 fn address_of<T>(values: &mut [T]) -> usize {

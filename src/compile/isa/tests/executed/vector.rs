@@ -1,23 +1,8 @@
-use super::{address_of, run, setups};
-use crate::base::scalar::Precision;
-use crate::compile::ir::{Address, BinaryOp, Gpr, Hint, Inst, Operand, Span, Vreg};
+use super::{INPUT, OUTPUT, address_of, run, setups, store};
+use crate::compile::ir::{Address, Gpr, Hint, Inst, Span, Vreg};
 use crate::compile::isa::tests::{Setup, gprs, offsets};
 
-const INPUT: Gpr = Gpr(0);
-const OUTPUT: Gpr = Gpr(1);
 const UNTOUCHED: u8 = 0xEE;
-
-/// The bytes of some elements.
-fn pack(setup: Setup, values: impl IntoIterator<Item = f64>) -> Vec<u8> {
-    match setup.precision {
-        Precision::F32 => values.into_iter().flat_map(|value| (value as f32).to_ne_bytes()).collect(),
-        Precision::F64 => values.into_iter().flat_map(f64::to_ne_bytes).collect(),
-    }
-}
-
-fn store(span: Span, dst: Address, src: Vreg) -> Inst {
-    Inst::Store { span, dst, src, streaming: false }
-}
 
 /// Runs `body` from 256 distinct bytes to an aligned output of 256, and returns that output.
 fn transform(setup: Setup, body: &[Inst], argument: usize) -> Vec<u8> {
@@ -36,59 +21,6 @@ fn counting(range: std::ops::Range<usize>) -> Vec<u8> {
 fn padded(mut bytes: Vec<u8>, len: usize, filler: u8) -> Vec<u8> {
     bytes.resize(len, filler);
     bytes
-}
-
-/// One lane of the result. Register `n` holds row `n` of `rows`, and memory holds the last row.
-fn evaluate(setup: Setup, inst: Inst, rows: &[Vec<f64>], lane: usize) -> f64 {
-    let value = |operand| match operand {
-        Operand::Reg(vreg) => rows[usize::from(vreg.0)][lane],
-        Operand::Lane(vreg, lane) => rows[usize::from(vreg.0)][usize::from(lane)],
-        Operand::Memory(_) => rows[rows.len() - 1][lane],
-        Operand::Splat(_) => rows[rows.len() - 1][0],
-    };
-    let signed = |value: f64, negate| if negate { -value } else { value };
-    match inst {
-        Inst::Binary { op: BinaryOp::Add, a, b, .. } => value(Operand::Reg(a)) + value(b),
-        Inst::Binary { op: BinaryOp::Sub, a, b, .. } => value(Operand::Reg(a)) - value(b),
-        Inst::Binary { op: BinaryOp::Mul, a, b, .. } => value(Operand::Reg(a)) * value(b),
-        Inst::Fma { a, b, c, negate_product, negate_addend, .. } => {
-            let (a, b, c) = (signed(value(Operand::Reg(a)), negate_product), value(b), signed(value(c), negate_addend));
-            match setup.precision {
-                Precision::F32 => (a as f32).mul_add(b as f32, c as f32).into(),
-                Precision::F64 => a.mul_add(b, c),
-            }
-        }
-        _ => unreachable!(),
-    }
-}
-
-#[test]
-fn arithmetic_matches_rust_bit_for_bit() {
-    let mut rng = fastrand::Rng::with_seed(2);
-    for setup in setups() {
-        let (full, registers) = (setup.full(), setup.machine().registers);
-        let mut random_row = |_| (0..16).map(|_| setup.precision.round(rng.f64() - 0.5)).collect();
-        let rows: Vec<Vec<f64>> = (0..=registers).map(&mut random_row).collect();
-        let mut input = pack(setup, rows.concat());
-        let row = |number: u8| INPUT.at(i32::from(number) * 16 * i32::from(setup.element_bytes()));
-
-        for span in setup.spans().flat_map(|span| [span; 40]) {
-            let (vregs, bytes) = (setup.random_vregs(&mut rng), usize::from(span.bytes));
-            let insts = setup.arithmetic(span, vregs, row(registers));
-            let mut body = Vec::new();
-            for (number, &inst) in insts.iter().enumerate() {
-                body.extend(vregs.map(|dst| Inst::Load { span: full, dst, src: row(dst.0) }));
-                body.extend([inst, store(span, OUTPUT.at((number * bytes) as i32), vregs[0])]);
-            }
-            let mut output = vec![0_u8; insts.len() * bytes];
-            // SAFETY: the body reads rows of the input, and writes one span of the output for each instruction.
-            unsafe { run(setup, &body, 0, [address_of(&mut input), address_of(&mut output), 0, 0]) };
-            for (inst, result) in insts.into_iter().zip(output.chunks(bytes)) {
-                let lanes = 0..bytes / setup.precision.bytes();
-                assert_eq!(result, pack(setup, lanes.map(|l| evaluate(setup, inst, &rows, l))), "{setup:?} {inst:?}");
-            }
-        }
-    }
 }
 
 #[test]
