@@ -162,16 +162,22 @@ mod tests {
     use crate::matrix::operator::Operator;
     use crate::tuning::stopwatch::Stopwatch;
 
-    /// Gives each plan the time that a test has chosen. Every seventh measurement is disturbed.
+    /// Gives each plan the time that a test has chosen. Every seventh measurement is disturbed, but no plan twice:
+    /// in a race of seven, it would be the same plan in every round.
     struct Scripted {
         microseconds: fn(&Plan) -> f64,
         measurements: usize,
+        disturbed: Vec<Plan>,
     }
 
     impl Stopwatch for Scripted {
         fn time(&mut self, kernel: &Compiled, runs: usize) -> Result<f64> {
             self.measurements += 1;
-            let disturbance = if self.measurements.is_multiple_of(7) { 5.0 } else { 1.0 };
+            let mut disturbance = 1.0;
+            if self.measurements.is_multiple_of(7) && !self.disturbed.contains(&kernel.plan) {
+                disturbance = 5.0;
+                self.disturbed.push(kernel.plan);
+            }
             Ok(1e-6 * (self.microseconds)(&kernel.plan) * runs as f64 * disturbance)
         }
 
@@ -196,7 +202,7 @@ mod tests {
             space: &Space { program, operations, signature, core, stores: Stores::Cached, only: None },
             effort: Effort::Measure,
             prefetch: None,
-            stopwatch: &|_| Ok(Box::new(Scripted { microseconds, measurements: 0 })),
+            stopwatch: &|_| Ok(Box::new(Scripted { microseconds, measurements: 0, disturbed: Vec::new() })),
         };
         Some(tuner.find(&mut Vec::new()).unwrap().plan)
     }
