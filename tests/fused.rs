@@ -112,15 +112,20 @@ fn every_candidate_and_any_number_of_threads_give_the_same_bits() {
     let (n, blocks) = (24, if is_emulated() { 2 } else { 100 });
     let [u, weights] = [(); 2].map(|()| Matrix::random(rng, blocks * 64, n, 1.0).values);
     let builder = Fused::<f64>::builder(&graph, n).blocks(blocks);
-    let (fused, mut expected) = (builder.create().unwrap(), vec![0.0; u.len()]);
+    let mut expected = vec![0.0; u.len()];
     for ((u, weights), w) in u.chunks(64 * n).zip(weights.chunks(64 * n)).zip(expected.chunks_mut(64 * n)) {
         builder.interpret(n, &[u, weights], &[], &mut [w]).unwrap();
     }
-    let built = fused.report().candidates.iter().filter(|candidate| !matches!(candidate.outcome, Outcome::NotBuilt(_)));
-    for candidate in built {
-        let (forced, mut w) = (builder.clone().plan(candidate.plan).create().unwrap(), vec![0.0; u.len()]);
-        forced.par_execute(&[&u, &weights], &[], &mut [&mut w]).unwrap();
-        assert!(w == expected, "{}", candidate.plan);
+    for target in targets() {
+        let builder = builder.clone().target(target);
+        let fused = builder.create().unwrap();
+        let built =
+            fused.report().candidates.iter().filter(|candidate| !matches!(candidate.outcome, Outcome::NotBuilt(_)));
+        for candidate in built {
+            let (forced, mut w) = (builder.clone().plan(candidate.plan).create().unwrap(), vec![0.0; u.len()]);
+            forced.par_execute(&[&u, &weights], &[], &mut [&mut w]).unwrap();
+            assert!(w == expected, "{target} {}", candidate.plan);
+        }
     }
 }
 

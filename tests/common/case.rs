@@ -120,13 +120,19 @@ impl Placement {
 
     /// `count` copies of a row-major matrix, with `gap` between their entries.
     pub fn place<T: Tested>(&self, values: &[T], count: usize, gap: T) -> Guarded<T> {
+        self.place_blocks(count, gap, |_, at| values[at])
+    }
+
+    /// `count` matrices. `entry` takes the number of one, and a row-major index into it.
+    pub fn place_blocks<T: Tested>(&self, count: usize, gap: T, entry: impl Fn(usize, usize) -> T) -> Guarded<T> {
         let step = self.leading * if self.order == Order::RowMajor { self.shape.0 } else { self.shape.1 };
-        let len = values.len().checked_sub(1).map_or(0, |last| (count - 1) * step + self.index(last) + 1);
+        let entries = self.shape.0 * self.shape.1;
+        let len = entries.checked_sub(1).map_or(0, |last| (count - 1) * step + self.index(last) + 1);
         let mut memory = Guarded::new(len, self.edge);
         memory.values().fill(gap);
-        for copy in 0..count {
-            for (at, &value) in values.iter().enumerate() {
-                memory.values()[copy * step + self.index(at)] = value;
+        for block in 0..count {
+            for at in 0..entries {
+                memory.values()[block * step + self.index(at)] = entry(block, at);
             }
         }
         memory

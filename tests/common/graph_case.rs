@@ -1,7 +1,7 @@
 //! One random graph, layout and forced plan, run against guard pages and compared with the interpreter.
 
 use fsspmdm::fused::{Blocks, BlocksMut, Fused, Parameter};
-use fsspmdm::{Error, Kernel, Order, Scalar, Summation, Target};
+use fsspmdm::{Error, Kernel, Order, Plan, Prefetch, Scalar, Summation, Target};
 
 use super::case::{Choices, Placement};
 use super::graphs::random_graph;
@@ -18,12 +18,19 @@ pub fn check_graph<T: Scalar + super::element::Tested>(choices: &mut Choices<'_>
         (plan.repeat, plan.mc) = (choices.among(&[0, 1, 1, 16, 64]), choices.among(&[0, 0, 1, 4, 16]));
         plan.nr = plan.nr.min(3);
     }
-    let (limit, count) = (choices.among(&[4, 20, 40]), choices.among(&[1, 1, 3]));
-    let n = choices.among(&[0, 0, 16]) + choices.below(limit);
+    let (limit, count) = (choices.among(&[4, 20, 40]), choices.among(&[1, 1, 2, 3]));
+    let mut n = choices.among(&[0, 0, 16]) + choices.below(limit);
+    // Blocks that are one strip wide get code with no loop over the columns, and prefetches of their own.
+    if plan.kernel == Kernel::Sparse && choices.below(3) == 0 {
+        n = plan.nr * vector_bytes(&plan, target) / size_of::<T>();
+        (plan.nc, plan.prefetch) = (n, choices.among(&[plan.prefetch, Prefetch::Ahead]));
+    }
     let all: Vec<&Parameter> = parameters.arguments.iter().chain(&parameters.results).collect();
+    let (row, column) = (Order::RowMajor, Order::ColumnMajor);
+    let orders = choices.among(&[[row; 3], [row; 3], [row, row, column], [row, row, column], [column; 3]]);
     let mut placements = Vec::new();
     for parameter in &all {
-        let order = choices.among(&[Order::RowMajor, Order::RowMajor, Order::RowMajor, Order::ColumnMajor]);
+        let order = choices.among(&orders);
         placements.push(Placement::choose(choices, (parameter.rows, n), order));
     }
     // One handle in four is made for another layout than it is called with.
@@ -49,16 +56,25 @@ pub fn check_graph<T: Scalar + super::element::Tested>(choices: &mut Choices<'_>
     let Ok(fused) = builder.create().map_err(refused) else { return };
     assert_eq!(fused.report().target, target);
 
-    let numbers = values::<T>(choices, parameters.numbers.len());
-    let mut matrices: Vec<Vec<T>> = all.iter().map(|parameter| values(choices, parameter.rows * n)).collect();
-    let gap = T::from_f64(77.0);
-    let mut memory: Vec<_> =
-        placements.iter().zip(&matrices).map(|(at, values)| at.place(values, count, gap)).collect();
+    // The interpreter sees each batch as one matrix, with its blocks side by side.
+    let (numbers, width) = (values::<T>(choices, parameters.numbers.len()), count * n);
+    let (mut matrices, mut counts) = (Vec::new(), Vec::new());
+    for (index, parameter) in all.iter().enumerate() {
+        // An argument with one block serves them all.
+        let blocks = if index < parameters.arguments.len() && choices.below(4) == 0 { 1 } else { count };
+        let distinct = values::<T>(choices, parameter.rows * blocks * n);
+        matrices.push(Vec::from_iter(distinct.chunks(blocks * n.max(1)).flat_map(|row| row.repeat(count / blocks))));
+        counts.push(blocks);
+    }
+    let place = |index: usize, matrix: &[T]| {
+        let entry = |block, at| matrix[at / n * width + block * n + at % n];
+        placements[index].place_blocks(counts[index], T::from_f64(77.0), entry)
+    };
+    let mut memory: Vec<_> = matrices.iter().enumerate().map(|(index, matrix)| place(index, matrix)).collect();
     let (arguments, results) = matrices.split_at_mut(parameters.arguments.len());
     let arguments: Vec<&[T]> = arguments.iter().map(|values| &values[..]).collect();
-    builder
-        .interpret(n, &arguments, &numbers, &mut results.iter_mut().map(|values| &mut values[..]).collect::<Vec<_>>())
-        .unwrap();
+    let mut results: Vec<&mut [T]> = results.iter_mut().map(|values| &mut values[..]).collect();
+    builder.interpret(width, &arguments, &numbers, &mut results).unwrap();
 
     let (mut read, mut written) = (Vec::new(), Vec::new());
     for (index, (at, memory)) in placements.iter().zip(&mut memory).enumerate() {
@@ -70,18 +86,27 @@ pub fn check_graph<T: Scalar + super::element::Tested>(choices: &mut Choices<'_>
         // SAFETY: each batch has memory of its own, in this placement, which outlives the call.
         unsafe {
             if index < parameters.arguments.len() {
-                read.push(Blocks::from_raw_strides(start.cast_const(), [count, rows, n], strides).unwrap());
+                read.push(Blocks::from_raw_strides(start.cast_const(), [counts[index], rows, n], strides).unwrap());
             } else {
                 written.push(BlocksMut::from_raw_strides(start, [count, rows, n], strides).unwrap());
             }
         }
     }
     fused.execute_views(&read, &numbers, &mut written).unwrap();
-    for ((at, expected), found) in placements.iter().zip(&matrices).zip(&mut memory) {
-        let mut expected = at.place(expected, count, gap);
+    for (index, found) in memory.iter_mut().enumerate() {
+        let mut expected = place(index, &matrices[index]);
         let difference =
             found.values().iter().zip(&*expected.values()).position(|(&found, &wanted)| !is_same(found, wanted));
-        assert_eq!(difference, None, "{}", case());
+        assert_eq!(difference, None, "matrix {index} with {} blocks: {}", counts[index], case());
+    }
+}
+
+fn vector_bytes(plan: &Plan, target: Target) -> usize {
+    match target {
+        _ if plan.bits != 0 => plan.bits / 8,
+        Target::Avx512 => 64,
+        Target::Avx2 => 32,
+        _ => 16,
     }
 }
 
