@@ -16,13 +16,8 @@ static CLOCK: Lazy<Clock> = Lazy::new(Clock::new);
 
 /// Calibrates the clock that candidates are timed with, and returns its raw count.
 ///
-/// The first call takes about a millisecond, and now and then far longer. Make it at start-up to keep that time out
-/// of the first create.
-///
-/// ```
-/// let start = fsspmdm::calibrate_clock();
-/// assert!(fsspmdm::calibrate_clock() >= start);
-/// ```
+/// The first call takes about a millisecond, and now and then far longer. It is exported, but not part of the documented
+/// API, for the command, which keeps that time out of what it measures, and for the LIBXSMM interface's timer.
 pub fn calibrate_clock() -> u64 {
     CLOCK.raw()
 }

@@ -1,6 +1,6 @@
 //! The compact copy of a program that looped and dense kernels walk: blocks of passes of equally shaped tiles.
 //!
-//! Each sum is cut into parts, one for each block of `kc` sources. SumParts of equal length are put side by side as
+//! Each sum is cut into parts, one for each block of `kc` sources. Parts of equal length are put side by side as
 //! the rows of a tile, and neighbouring tiles of one shape make a pass: one call of a micro-kernel.
 //!
 //! A tile's indices are its number of steps, its destination rows, and for each step one source row (if the rows

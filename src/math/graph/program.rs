@@ -33,7 +33,7 @@ pub(crate) struct GraphProgram {
 }
 
 /// When a step runs: its level, and then the rows of its node and its row there.
-type Turn = (u32, (u32, u32));
+type Moment = (u32, (u32, u32));
 
 /// A matrix's needed rows, as a program of their own.
 struct Found {
@@ -53,21 +53,21 @@ pub(crate) fn program(graph: &Graph, precision: Precision, summation: Summation)
     let mut scalars = Scalars::new(graph, precision)?;
     let outputs = give_outputs_own_steps(&mut scalars);
     let product_levels = product_levels(&scalars, graph);
-    let turns = turns(&scalars, graph, &product_levels);
+    let moments = moments(&scalars, graph, &product_levels);
     let mut steps = Vec::new();
     for (index, scalar) in scalars.all.iter().enumerate() {
         if scalar.uses > 0 && matches!(scalar.source, Source::Step(..)) {
             steps.push(index);
         }
     }
-    steps.sort_by_key(|&index| turns[index]);
+    steps.sort_by_key(|&index| moments[index]);
     let mut products: Vec<usize> = (0..scalars.products.len()).collect();
     products.sort_by_key(|&product| product_levels[product]);
 
     let mut writer = Writer::new(graph, &scalars, outputs, precision, summation);
     let mut products = products.into_iter().peekable();
-    for stage in steps.chunk_by(|&a, &b| turns[a] == turns[b]) {
-        let level = turns[stage[0]].0;
+    for stage in steps.chunk_by(|&a, &b| moments[a] == moments[b]) {
+        let level = moments[stage[0]].0;
         while let Some(product) = products.next_if(|&product| product_levels[product] < level) {
             writer.product(&scalars.products[product], product_levels[product])?;
         }
@@ -118,29 +118,29 @@ fn product_levels(scalars: &Scalars, graph: &Parts) -> Vec<u32> {
     levels
 }
 
-/// For each step, the turn of its first user if that is on its own level, and otherwise a turn of its own.
-fn turns(scalars: &Scalars, graph: &Parts, product_levels: &[u32]) -> Vec<Turn> {
+/// For each step, the moment of its first user if that is on its own level, and otherwise a moment of its own.
+fn moments(scalars: &Scalars, graph: &Parts, product_levels: &[u32]) -> Vec<Moment> {
     let last_level = product_levels.iter().max().map_or(0, |level| level + 1);
-    let mut turns: Vec<Turn> = vec![(u32::MAX, (0, 0)); scalars.all.len()];
+    let mut moments: Vec<Moment> = vec![(u32::MAX, (0, 0)); scalars.all.len()];
     for (product, &level) in scalars.products.iter().zip(product_levels) {
         for term in scalars.needed_sources(graph, product) {
             let source = term.source as usize;
-            turns[source] = turns[source].min((level - 1, scalars.all[source].place));
+            moments[source] = moments[source].min((level - 1, scalars.all[source].place));
         }
     }
     for (index, scalar) in scalars.all.iter().enumerate().rev() {
         let Scalar { source: Source::Step(function, terms), uses: 1.., place } = scalar else { continue };
         if matches!(function, Function::Constant(_)) {
-            turns[index] = (0, (0, 0));
-        } else if turns[index].0 == u32::MAX {
+            moments[index] = (0, (0, 0));
+        } else if moments[index].0 == u32::MAX {
             // Only an output has no user.
-            turns[index] = (last_level, *place);
+            moments[index] = (last_level, *place);
         }
         for term in terms {
-            turns[term.source as usize] = turns[term.source as usize].min(turns[index]);
+            moments[term.source as usize] = moments[term.source as usize].min(moments[index]);
         }
     }
-    turns
+    moments
 }
 
 /// Appends stages to the program.
