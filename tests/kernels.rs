@@ -16,7 +16,7 @@ fn choices(seed: u64) -> Choices<'static> {
 }
 
 fn has_kernel(target: Target, kernel: Kernel) -> bool {
-    (target == Target::Portable) == (kernel == Kernel::Portable)
+    (target != Target::Portable) == kernel.generates_code()
 }
 
 fn random_cases(kernel: Kernel, count: u64) {
@@ -62,7 +62,7 @@ fn every_kind_on_threads() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     let checks = [check_on_threads::<f32>, check_on_threads::<f64>, check_on_threads::<Complex<f32>>];
     for target in targets() {
-        for (index, kernel) in (0..).zip([Kernel::Sparse, Kernel::Looped, Kernel::Dense, Kernel::Portable]) {
+        for (index, &kernel) in (0..).zip(Kernel::ALL) {
             if !has_kernel(target, kernel) {
                 continue;
             }
@@ -137,7 +137,7 @@ fn rows_may_be_more_than_four_gibibytes_apart() {
     let (mut b, mut c) = (Guarded::new(3 * leading + n, Edge::End), Guarded::new(3 * leading + n, Edge::End));
     b.values().chunks_mut(leading).zip(packed.chunks(n)).for_each(|(row, values)| row[..n].copy_from_slice(values));
     for target in targets() {
-        for kernel in [Kernel::Sparse, Kernel::Looped, Kernel::Dense] {
+        for &kernel in Kernel::ALL {
             let builder = FsSpmdm::builder(&a, Layout::strided(n, leading, leading)).target(target).only(kernel, None);
             let mut expected = vec![0.0; 4 * n];
             builder.interpret(n, &packed, &mut expected).unwrap();

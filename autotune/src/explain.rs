@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use fsspmdm::fused::Parameter;
-use fsspmdm::{Explanation, Kernel, Plan, Report, Scalar, market};
+use fsspmdm::{Explanation, Plan, Report, Scalar, market};
 
 use crate::disassemble::disassemble;
 use crate::files;
@@ -64,8 +64,8 @@ pub fn explain<T: Scalar>(options: &Options) -> Result<Status> {
         report.operations,
         report.error_bound.ceil(),
     ))?;
-    if plan.kernel == Kernel::Portable {
-        terminal.say("Code:        none is generated; the portable kernel is compiled Rust")?;
+    if !plan.kernel.generates_code() {
+        terminal.say(format_args!("Code:        none is generated; the {} kernel is compiled Rust", plan.kernel))?;
         return Ok(Status::Done);
     }
     terminal.say(format_args!("Code:        {} bytes, {instructions}", code.len()))?;

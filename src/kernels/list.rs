@@ -13,8 +13,6 @@ use crate::compile::staging::Staging;
 
 macro_rules! strategies {
     ($($(#[$doc:meta])* $name:ident = $word:literal => $folder:ident::$strategy:ident,)*) => {
-        const KINDS: &[Kernel] = &[$(Kernel::$name),*];
-
         pub(crate) fn strategy(kernel: Kernel) -> &'static dyn Strategy {
             match kernel {
                 $(Kernel::$name => &super::$folder::$strategy,)*
@@ -23,6 +21,25 @@ macro_rules! strategies {
     };
 }
 with_kernel_kinds!(strategies);
+
+impl Kernel {
+    /// Whether kernels of this kind are machine code made at create. The others are compiled Rust: they run on every
+    /// target, and a handle that keeps one reports [`Target::Portable`](crate::Target::Portable).
+    ///
+    /// ```
+    /// use fsspmdm::Kernel;
+    ///
+    /// assert!(Kernel::Sparse.generates_code() && !Kernel::Portable.generates_code());
+    /// ```
+    pub fn generates_code(self) -> bool {
+        strategy(self).generates_code()
+    }
+
+    /// Whether its plans may set the field that has this name in their text.
+    pub(crate) fn takes(self, field: &str) -> bool {
+        ["nc", "pack"].contains(&field) || strategy(self).parameters().contains(&field)
+    }
+}
 
 /// Checks all that does not depend on the program. `machine` is `None` on the portable target.
 pub(crate) fn validate(plan: &Plan, machine: Option<&Machine>) -> Result<()> {
@@ -38,7 +55,7 @@ fn broken_rule(plan: &Plan, machine: Option<&Machine>) -> Option<String> {
         return Some(format!("nc must be from 1 to {}", Plan::MAX_NC));
     }
     for name in plan.changed_fields() {
-        if !["nc", "pack"].contains(&name) && !strategy.parameters().contains(&name) {
+        if !plan.kernel.takes(name) {
             return Some(format!("a {} kernel takes no {name}", plan.kernel));
         }
     }
@@ -86,7 +103,7 @@ pub(crate) struct Seeds {
 pub(crate) fn seeds(space: &Space<'_>) -> Seeds {
     let mut seeds = Seeds { plans: Vec::new(), left_out: Vec::new() };
     if let Some((kernel, nr)) = space.only
-        && !strategy(kernel).generates_code()
+        && !kernel.generates_code()
     {
         seeds.plans.push(strategy(kernel).usual(space, nr));
         return seeds;
@@ -116,7 +133,7 @@ pub(crate) fn seeds(space: &Space<'_>) -> Seeds {
 
 /// Every kind's seeds, each once.
 fn proposals(space: &Space<'_>) -> Vec<Plan> {
-    let mut kinds = KINDS.to_vec();
+    let mut kinds = Kernel::ALL.to_vec();
     kinds.retain(|&kernel| !space.signature.is_graph() || strategy(kernel).runs_graphs());
     kinds.sort_by_key(|&kernel| !strategy(kernel).is_favourite(space));
     let mut all: Vec<Plan> = kinds.into_iter().flat_map(|kernel| strategy(kernel).seeds(space)).collect();
@@ -143,7 +160,7 @@ fn objection(space: &Space<'_>, plan: &Plan) -> Option<&'static str> {
 
 /// The most axes that any kind has.
 pub(crate) fn most_axes(space: &Space<'_>) -> usize {
-    KINDS.iter().map(|&kernel| strategy(kernel).axes(space).len()).max().unwrap_or(0)
+    Kernel::ALL.iter().map(|&kernel| strategy(kernel).axes(space).len()).max().unwrap_or(0)
 }
 
 /// The usable plans that differ from `plan` along its kind's axis of this rank.

@@ -6,8 +6,7 @@ mod sparse;
 mod table;
 
 /// Hands `$make` each kind's name in Rust, its word in plans, and its [`Strategy`](strategy::Strategy). Seeds are tried
-/// in this order. `plan` makes the [`Kernel`](plan::Kernel) enum of it, and `list` the way from a kind to its strategy,
-/// so that neither has to import the other.
+/// in this order. `plan` makes the [`Kernel`](plan::Kernel) enum of it, and `list` the way from a kind to its strategy.
 macro_rules! with_kernel_kinds {
     ($make:ident) => {
         $make! {

@@ -22,7 +22,8 @@ pub(crate) trait Strategy: Sync {
     /// others must keep their defaults.
     fn parameters(&self) -> &'static [&'static str];
 
-    /// The rule, if any, that a plan breaks on this machine whatever the program.
+    /// The rule, if any, that a plan breaks on this machine whatever the program. A kind that generates no code is
+    /// not asked, and refuses plans in [`lower`](Self::lower).
     fn broken_rule(&self, _plan: &Plan, _machine: &Machine) -> Option<&'static str> {
         None
     }
@@ -76,7 +77,7 @@ pub(crate) trait Strategy: Sync {
 
 /// A kernel whose code has been proved safe, but is not encoded yet.
 pub(crate) struct Lowered<'a> {
-    /// Each comes from [`Emitter::finish`](crate::compile::emitter::Emitter::finish).
+    /// Each comes from [`Emitter::finish`](crate::compile::emitter::Emitter::finish). A kind in plain Rust has none.
     pub functions: Vec<Function<'a>>,
     pub body: Box<dyn Body>,
 }

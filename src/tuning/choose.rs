@@ -30,7 +30,7 @@ impl Tuner<'_> {
     /// The kernel to keep. What was tried is added to the report.
     pub fn choose(&self, lookup: Option<&Lookup<'_>>, report: &mut Report) -> Result<Box<Compiled>> {
         let kernel = self.recall_or_find(lookup, report)?;
-        let can_prefetch = list::strategy(kernel.plan.kernel).parameters().contains(&"prefetch");
+        let can_prefetch = kernel.plan.kernel.takes("prefetch");
         match self.prefetch {
             Some(prefetch) if can_prefetch && prefetch != kernel.plan.prefetch => {
                 Compiled::new(self.job, Plan { prefetch, ..kernel.plan })

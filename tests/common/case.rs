@@ -66,27 +66,37 @@ impl Choices<'_> {
         }
     }
 
+    /// A valid plan. A kind with no arm here varies only in the fields that all kinds have.
     pub fn plan(&mut self, kernel: Kernel, target: Target) -> Plan {
         let mut plan = Plan::new(kernel);
         plan.nc = self.among(&[1, 3, 8, 16, 20, 32, 64, 256, 256]);
         plan.packing = self.among(&[Packing::None, Packing::None, Packing::B]);
-        if kernel == Kernel::Portable {
-            return plan;
-        }
-        plan.stores = self.among(&[Stores::Cached, Stores::Cached, Stores::NonTemporal]);
-        plan.bits = self.among(&[0, 0, 0, 128, if target == Target::Neon { 128 } else { 256 }]);
-        if kernel == Kernel::Sparse {
-            (plan.mr, plan.nr) = (1 + self.below(16), self.among(&[1, 1, 2, 2, 3, 4, 5, 8]));
-            plan.section = self.among(&[0, 0, 8, 30, 200]);
-            plan.fused_additions = self.among(&[0, 0, 30, 100]);
-            plan.prefetch = self.among(&[Prefetch::None, Prefetch::None, Prefetch::Ahead, Prefetch::NextPanel]);
-        } else {
-            let registers = if target == Target::Avx2 { 16 } else { 32 };
-            plan.nr = 1 + self.below(6);
-            plan.mr = 1 + self.below((registers - plan.nr - 1) / plan.nr);
-            (plan.mc, plan.kc) = (self.among(&[0, 0, 1, 5]), self.among(&[0, 0, 1, 3, 16]));
+        match kernel {
+            Kernel::Sparse => {
+                (plan.stores, plan.bits) = (self.stores(), self.bits(target));
+                (plan.mr, plan.nr) = (1 + self.below(16), self.among(&[1, 1, 2, 2, 3, 4, 5, 8]));
+                plan.section = self.among(&[0, 0, 8, 30, 200]);
+                plan.fused_additions = self.among(&[0, 0, 30, 100]);
+                plan.prefetch = self.among(&[Prefetch::None, Prefetch::None, Prefetch::Ahead, Prefetch::NextPanel]);
+            }
+            Kernel::Looped | Kernel::Dense => {
+                (plan.stores, plan.bits) = (self.stores(), self.bits(target));
+                let registers = if target == Target::Avx2 { 16 } else { 32 };
+                plan.nr = 1 + self.below(6);
+                plan.mr = 1 + self.below((registers - plan.nr - 1) / plan.nr);
+                (plan.mc, plan.kc) = (self.among(&[0, 0, 1, 5]), self.among(&[0, 0, 1, 3, 16]));
+            }
+            _ => {}
         }
         plan
+    }
+
+    fn stores(&mut self) -> Stores {
+        self.among(&[Stores::Cached, Stores::Cached, Stores::NonTemporal])
+    }
+
+    fn bits(&mut self, target: Target) -> usize {
+        self.among(&[0, 0, 0, 128, if target == Target::Neon { 128 } else { 256 }])
     }
 }
 
@@ -261,7 +271,7 @@ fn check_product<T: Tested<Real: Tested>>(
     if options.is_updatable {
         op.update(a).unwrap();
     }
-    assert_eq!(op.report().target, if kernel == Kernel::Portable { Target::Portable } else { target });
+    assert_eq!(op.report().target, if kernel.generates_code() { target } else { Target::Portable });
     run(&op, threads, count, is_fixed, (at_b, placed_b.values()), (at_c, placed_c.values())).unwrap();
     let mut expected = at_c.place(&columns.repeat(&c), count, untouched);
     let difference =

@@ -104,7 +104,7 @@ impl Case {
     /// The calls after which create has cost less than generating no code would have. `None` if it never does.
     pub(super) fn repaying_calls(&self) -> Option<f64> {
         let gain = self.portable_seconds()? - self.seconds();
-        let has_code = self.report.plan.kernel != fsspmdm::Kernel::Portable;
+        let has_code = self.report.plan.kernel.generates_code();
         // Otherwise the same kernel was timed twice, and any gain is noise.
         let differs = has_code || self.saved_share() > 0.0;
         if differs && gain > 0.0 { Some((self.create_seconds() / gain).ceil()) } else { None }

@@ -14,6 +14,11 @@ macro_rules! kernel_enum {
         pub enum Kernel {
             $($(#[$doc])* $name,)*
         }
+
+        impl Kernel {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
     };
 }
 with_kernel_kinds!(kernel_enum);
@@ -24,9 +29,10 @@ with_kernel_kinds!(kernel_enum);
 pub enum Prefetch {
     /// Nothing.
     None,
-    /// The rows of B and C, up to a few cache lines ahead of their use.
+    /// Rows shortly before their use: a few cache lines along those of B and C, or the rows that a fused kernel needs
+    /// next.
     Ahead,
-    /// The whole of the next panel, in address order.
+    /// The next panel of B and C, or of a fused kernel's arguments and results, in address order.
     NextPanel,
 }
 
@@ -37,21 +43,21 @@ impl Prefetch {
     }
 }
 
-/// How C is written.
+/// How C, or a fused kernel's results, are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stores {
     /// Through the cache.
     Cached,
-    /// Past the cache where C is aligned for it, followed by a fence.
+    /// Past the cache where they are aligned for it, followed by a fence.
     NonTemporal,
 }
 
-/// Whether a panel of B is copied before use.
+/// Whether a panel of B, or of each argument that a fused kernel only reads, is copied before use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Packing {
-    /// Only if it is column-major, and has more than one column.
+    /// Only if the kernel cannot work on it where it lies, as when it is column-major and has more than one column.
     None,
     /// Always, so that its rows do not collide in the cache or TLB.
     B,
@@ -77,9 +83,9 @@ pub enum Packing {
 pub struct Plan {
     /// The kind of kernel.
     pub kernel: Kernel,
-    /// Columns of B and C in a panel.
+    /// Columns in a panel of B and C, or of a fused kernel's arguments and results.
     pub nc: usize,
-    /// Whether each panel of B is copied first.
+    /// Whether each panel of B, or of a fused kernel's read-only arguments, is copied first.
     pub packing: Packing,
     /// `Looped` and `Dense`: rows of A in a block. `Sparse`, for a fused kernel: pointwise rows in a block.
     pub mc: usize,
@@ -99,7 +105,7 @@ pub struct Plan {
     pub fused_additions: usize,
     /// `Sparse`: what is prefetched.
     pub prefetch: Prefetch,
-    /// How C is written.
+    /// How C, or a fused kernel's results, are written.
     pub stores: Stores,
 }
 

@@ -107,7 +107,7 @@ impl fmt::Display for Plan {
         let (mut plan, changed) = (*self, self.changed_fields());
         let mut line = self.kernel.to_string();
         for (name, value) in plan.fields() {
-            let is_always_shown = matches!(name, "mr" | "nr") && self.kernel != Kernel::Portable;
+            let is_always_shown = matches!(name, "mr" | "nr") && self.kernel.takes(name);
             if is_always_shown || changed.contains(&name) {
                 line += &format!(" {name}={value}");
             }
