@@ -130,6 +130,11 @@ impl Staging {
         }
     }
 
+    /// Whether every call copies this operand.
+    pub fn is_packed(&self, operand: usize) -> bool {
+        self.routes[operand] == Route::Packed
+    }
+
     /// Whether every call leaves every operand where it lies.
     pub fn is_all_in_place(&self) -> bool {
         self.routes.iter().all(|route| matches!(route, Route::InPlace { .. }))

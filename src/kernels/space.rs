@@ -136,10 +136,12 @@ impl Space<'_> {
 
     /// The stores that the user allows, if the outputs suit them.
     pub fn usable_stores(&self) -> Stores {
-        let (mut is_aligned, mut bytes) = (self.is_in_place(), 0usize);
+        let (mut is_aligned, mut bytes) = (self.is_in_place() || self.signature.is_graph(), 0usize);
         for Operand { role, storage } in &self.signature.operands {
             if *role == Role::Output {
-                is_aligned &= storage.steps().0.is_multiple_of(self.lanes()) || storage.rows == 1;
+                // A graph's column-major results are streamed as they are copied out, if they have no gaps.
+                let is_one_run = self.signature.is_graph() && storage.steps() == (1, storage.rows);
+                is_aligned &= is_one_run || storage.steps().0.is_multiple_of(self.lanes()) || storage.rows == 1;
                 bytes = bytes.saturating_add(storage.rows.saturating_mul(storage.columns));
             }
         }

@@ -80,6 +80,11 @@ impl Storage {
         (if self.rows > 1 { down } else { 1 }, if self.columns > 1 { across } else { 1 })
     }
 
+    /// Whether it is column-major, with gaps that are no longer than its columns.
+    pub fn has_close_columns(&self) -> bool {
+        self.order == Order::ColumnMajor && self.leading <= 2 * self.rows
+    }
+
     #[inline]
     pub fn fits_in(&self, what: &'static str, found: usize) -> Result<()> {
         check_length(what, found, self.extent(), 1, 0)

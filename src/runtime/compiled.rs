@@ -12,7 +12,7 @@ use crate::compile::panel::{Panel, Place};
 use crate::compile::staging::Staging;
 use crate::kernels::job::{Job, WIDE_BYTES};
 use crate::kernels::list;
-use crate::kernels::plan::{Plan, Stores};
+use crate::kernels::plan::{Plan, Prefetch, Stores};
 use crate::kernels::strategy::{Body, Lowered};
 use crate::math::program::NewValues;
 use crate::matrix::pack;
@@ -55,8 +55,16 @@ struct Use {
     rows: usize,
     is_read: bool,
     is_written: bool,
-    /// Whether non-temporal stores, if the plan has any, go to it.
-    is_streamed: bool,
+    /// What writes it with non-temporal stores, if anything does.
+    streamer: Option<Streamer>,
+    /// Whether its copy prefetches the first half of the next panel, and leaves the kernel the second.
+    shares_prefetch: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Streamer {
+    Kernel,
+    Copy,
 }
 
 pub(crate) struct Compiled {
@@ -69,6 +77,7 @@ pub(crate) struct Compiled {
     alignment_mask: usize,
     /// Whether every call is one whole panel, with no copies.
     is_one_panel_in_place: bool,
+    /// The body's part of the buffer. Once the body is done, streamed copies pass through it.
     body_bytes: usize,
     body_blocks: usize,
 }
@@ -84,22 +93,26 @@ impl Compiled {
             return Err(Error::InvalidPlan("it spills too much to be timed within the stack limit".into()));
         }
         let (program, mut uses) = (job.program, Vec::new());
-        for operand in &job.signature.operands {
+        for (index, operand) in job.signature.operands.iter().enumerate() {
             let is_read = if operand.role.has_inputs() { program.reads_inputs() } else { program.beta != 0.0 };
+            let is_packed = job.signature.is_graph() && staging.is_packed(index);
+            let is_streamed = plan.stores == Stores::NonTemporal && operand.role == Role::Output;
             uses.push(Use {
                 rows: operand.storage.rows,
                 is_read,
                 is_written: operand.role.has_outputs(),
-                is_streamed: operand.role == Role::Output,
+                streamer: is_streamed.then_some(if is_packed { Streamer::Copy } else { Streamer::Kernel }),
+                shares_prefetch: is_packed && plan.prefetch != Prefetch::None && operand.storage.has_close_columns(),
             });
         }
+        let streamed_rows = uses.iter().filter(|usage| usage.streamer == Some(Streamer::Copy)).map(|usage| usage.rows).max();
         Ok(Box::new(Self {
             plan,
             code: Mapped::new(&functions, job.target, &job.name(&plan))?,
             uses,
             alignment_mask: if plan.stores == Stores::Cached { 0 } else { job.vectors(&plan)?.bytes - 1 },
             is_one_panel_in_place: staging.is_all_in_place() && job.signature.columns() == staging.panels.columns,
-            body_bytes: body.buffer_bytes(),
+            body_bytes: body.buffer_bytes().max(streamed_rows.unwrap_or(0) * staging.panels.columns * staging.stored.bytes()),
             body_blocks: body.blocks(),
             body,
             staging,
@@ -150,11 +163,11 @@ impl Compiled {
         let has_more_panels = call.columns > self.panel_columns();
         let panel_step = if has_more_panels { self.panel_columns() * self.staging.stored.bytes() } else { 0 };
         for operand in 0..self.operands::<N>() {
-            let (Use { rows, is_streamed, .. }, matrix) = (self.uses[operand], call.matrices[operand]);
+            let (Use { rows, streamer, .. }, matrix) = (self.uses[operand], call.matrices[operand]);
             let row_step = if rows > 1 { matrix.down } else { 0 };
             let member_step = call.steps.map_or(0, |steps| steps[operand]);
             let is_aligned = (matrix.start.addr() | row_step | panel_step | member_step) & self.alignment_mask == 0;
-            if is_streamed && (!is_aligned || self.copy_stride(call, operand).is_some()) {
+            if streamer == Some(Streamer::Kernel) && (!is_aligned || self.copy_stride(call, operand).is_some()) {
                 return false;
             }
         }
@@ -281,15 +294,23 @@ impl Compiled {
                 let original = Strided { start: place.start, ..call.matrices[operand] };
                 (place.start, place.stride) = (copy.start, copy.down);
                 if usage.is_read {
-                    pack::copy(original, copy, (usage.rows, width), [stored, computed]);
+                    let ahead = usage.shares_prefetch.then_some(place.next);
+                    pack::copy_and_prefetch(original, copy, (usage.rows, width), [stored, computed], ahead);
                 }
                 if usage.is_written {
-                    written.push((copy, original, usage.rows));
+                    written.push((copy, original, usage));
                 }
             }
             self.body.run(&self.code, panel, blocks);
-            for (copy, original, rows) in written {
-                pack::copy(copy, original, (rows, width), [computed, stored]);
+            for (copy, original, &Use { rows, streamer, .. }) in written {
+                let is_one_run = original.down == stored.bytes() && original.across == rows * stored.bytes();
+                if streamer == Some(Streamer::Copy) && is_one_run {
+                    // Non-temporal stores must fill one line after another, which a transposition does not.
+                    pack::copy(copy, Strided { start: panel.buffer, ..original }, (rows, width), [computed, stored]);
+                    pack::stream(panel.buffer, original.start, width * original.across);
+                } else {
+                    pack::copy(copy, original, (rows, width), [computed, stored]);
+                }
             }
         }
     }

@@ -79,6 +79,7 @@ pub(super) fn lower<'a>(
         signature,
         geometry: &geometry,
         replicas: replicas(&selection, plan, &machine, precision.bytes()),
+        staging,
         carried_step,
         next_strides,
         is_next_near: panel_bytes <= core.caches.near_bytes(),

@@ -13,7 +13,7 @@ use crate::base::scalar::Precision;
 use crate::compile::core::Core;
 use crate::compile::ir::{Address, Gpr, Hint, Inst, Machine, Span, Vreg};
 use crate::compile::panel::{Geometry, Word};
-use crate::compile::staging::Stride;
+use crate::compile::staging::{Staging, Stride};
 use crate::compile::strips::{Columns, Strip};
 use crate::kernels::plan::{Plan, Prefetch, Stores};
 use crate::matrix::signature::{Role, Signature};
@@ -60,6 +60,7 @@ pub(super) struct Setting<'a> {
     pub precision: Precision,
     pub plan: &'a Plan,
     pub signature: &'a Signature,
+    pub staging: &'a Staging,
     pub geometry: &'a Geometry,
     /// Copies of each constant in a row, which make it a whole vector in memory.
     pub replicas: usize,
@@ -153,7 +154,10 @@ impl<'a> Places<'a> {
     }
 
     pub fn streams(&self, matrix: Matrix) -> bool {
-        self.setting.role(matrix) == Some(Role::Output) && self.setting.plan.stores == Stores::NonTemporal
+        let Matrix::Operand(operand) = matrix else { return false };
+        let Setting { plan, staging, .. } = self.setting;
+        // A packed output is streamed as it is copied out.
+        self.setting.role(matrix) == Some(Role::Output) && plan.stores == Stores::NonTemporal && !staging.is_packed(operand.into())
     }
 
     pub fn load_constant(&self, home: Home, span: Span, dst: Vreg) -> Inst {

@@ -26,7 +26,7 @@ pub(super) fn strides(signature: &Signature, panel_columns: usize) -> Vec<Option
         let stride = match storage.order {
             _ if *role == Role::Numbers || !signature.is_fixed || !signature.is_graph() => return None,
             Order::RowMajor => storage.leading.saturating_mul(element),
-            Order::ColumnMajor if storage.leading > 2 * storage.rows => return None,
+            Order::ColumnMajor if !storage.has_close_columns() => return None,
             Order::ColumnMajor => (storage.leading * panel_columns * element).div_ceil(storage.rows),
         };
         if stride.saturating_mul(storage.rows) <= LARGEST_OFFSET { Some(stride) } else { None }
@@ -75,14 +75,16 @@ pub(super) fn add(sections: &mut [Section], signature: &Signature, strides: &[Op
     let work = |section: &Section| section.ops.len() * section.turns;
     let total: usize = sections.iter().map(work).sum();
     let mut prefetches = vec![Vec::new(); sections.len()];
-    for ((operand, Stream { rows, touched }), Operand { storage, .. }) in
+    for ((operand, Stream { rows, touched }), Operand { role, storage }) in
         (0..).zip(&mut streams).zip(&signature.operands)
     {
         if rows.is_empty() {
             continue;
         }
         if storage.order == Order::ColumnMajor {
-            *rows = (0..storage.rows as u32).collect();
+            // The copy of an input prefetches the first half, so that memory works during both.
+            let first = if role.has_inputs() { storage.rows / 2 } else { 0 };
+            *rows = (first as u32..storage.rows as u32).collect();
         } else if !is_ahead {
             rows.sort_unstable();
         }

@@ -1,5 +1,11 @@
 //! Copies panels between the user's layout and a buffer.
 
+mod transpose;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use transpose::{Plain, in_tiles};
+
 use super::strided::Strided;
 use crate::base::scalar::{Format, Precision, Scalar};
 
@@ -9,27 +15,56 @@ use crate::base::scalar::{Format, Precision, Scalar};
 /// # Safety
 /// Both are valid for `shape` elements of their formats, and they do not overlap.
 pub(crate) unsafe fn copy(from: Strided, to: Strided, shape: (usize, usize), formats: [Format; 2]) {
+    // SAFETY: the caller's promise.
+    unsafe { copy_and_prefetch(from, to, shape, formats, None) }
+}
+
+/// A [`copy`] that, if it transposes, also prefetches half as many bytes from `ahead` on.
+pub(crate) unsafe fn copy_and_prefetch(
+    from: Strided,
+    to: Strided,
+    shape: (usize, usize),
+    formats: [Format; 2],
+    ahead: Option<*const u8>,
+) {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    unsafe fn with_avx2(from: Strided, to: Strided, shape: (usize, usize), formats: [Format; 2], ahead: Option<*const u8>) {
+        // SAFETY: the caller's promise.
+        unsafe { copy_inline(from, to, shape, formats, ahead) }
+    }
+
     // SAFETY: the caller's promise, and the CPU has the feature.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         if std::arch::is_x86_feature_detected!("avx2") {
-            return avx2::copy(from, to, shape, formats);
+            return with_avx2(from, to, shape, formats, ahead);
         }
-        let (narrow, wide) =
-            (|from, to| by_element::<u32>(from, to, (4, 4)), |from, to| by_element::<u64>(from, to, (4, 4)));
-        copy_with(from, to, shape, formats, narrow, wide);
+        copy_inline(from, to, shape, formats, ahead);
     }
 }
 
-/// `narrow` and `wide` transpose 4 × 4 elements of 4 and of 8 bytes.
+/// Copies bytes, past the cache where the CPU can. A fence must follow before they are read.
+///
+/// # Safety
+/// Both are valid for so many bytes, and they do not overlap.
+pub(crate) unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        x86::stream(from, to, bytes);
+        #[cfg(not(target_arch = "x86_64"))]
+        to.copy_from_nonoverlapping(from, bytes);
+    }
+}
+
 #[inline(always)]
-unsafe fn copy_with(
+unsafe fn copy_inline(
     from: Strided,
     to: Strided,
     (rows, columns): (usize, usize),
     [source, destination]: [Format; 2],
-    narrow: impl Fn(Strided, Strided),
-    wide: impl Fn(Strided, Strided),
+    ahead: Option<*const u8>,
 ) {
     if from.across == 0 {
         // SAFETY: every access is to an entry of one of the two matrices.
@@ -57,10 +92,21 @@ unsafe fn copy_with(
                 bytes @ ..64 => in_chunks::<32>(from, to, shape.0, bytes),
                 bytes => in_chunks::<64>(from, to, shape.0, bytes),
             },
-            (.., 4) => in_tiles::<u32, 4>(from, to, shape, narrow),
-            (.., 8) => in_tiles::<u64, 4>(from, to, shape, wide),
-            _ => in_tiles::<[u64; 2], 2>(from, to, shape, |from, to| by_element::<[u64; 2]>(from, to, (2, 2))),
+            (.., 4) => transpose_words::<u32>(from, to, shape, ahead),
+            (.., 8) => transpose_words::<u64>(from, to, shape, ahead),
+            _ => in_tiles::<Plain<[u64; 2], 2>>(from, to, shape, ahead),
         }
+    }
+}
+
+#[inline(always)]
+unsafe fn transpose_words<T>(from: Strided, to: Strided, shape: (usize, usize), ahead: Option<*const u8>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        x86::transpose::<T>(from, to, shape, ahead);
+        #[cfg(not(target_arch = "x86_64"))]
+        in_tiles::<Plain<T, 4>>(from, to, shape, ahead);
     }
 }
 
@@ -106,64 +152,6 @@ unsafe fn by_element<T>(from: Strided, to: Strided, (rows, columns): (usize, usi
                     .cast::<T>()
                     .write_unaligned(from.at(row, column).start.cast::<T>().read_unaligned())
             };
-        }
-    }
-}
-
-/// From contiguous rows to contiguous columns, in square tiles. The last ones  overlap their neighbours.
-#[inline(always)]
-unsafe fn in_tiles<T, const SIDE: usize>(
-    from: Strided,
-    to: Strided,
-    (rows, columns): (usize, usize),
-    tile: impl Fn(Strided, Strided),
-) {
-    let (from, to) = (Strided { across: size_of::<T>(), ..from }, Strided { down: size_of::<T>(), ..to });
-    if rows < SIDE || columns < SIDE {
-        // SAFETY: as for `copy`.
-        return unsafe {
-            if columns < rows {
-                by_element::<T>(from.flipped(), to.flipped(), (columns, rows))
-            } else {
-                by_element::<T>(from, to, (rows, columns))
-            }
-        };
-    }
-    let starts = |count: usize| (0..count.div_ceil(SIDE)).map(move |tile| (tile * SIDE).min(count - SIDE));
-    // The inner loop runs along the longer lines: the user's, which come from further away than the buffer's.
-    if from.down >= to.across {
-        starts(rows).for_each(|row| starts(columns).for_each(|column| tile(from.at(row, column), to.at(row, column))));
-    } else {
-        starts(columns).for_each(|column| starts(rows).for_each(|row| tile(from.at(row, column), to.at(row, column))));
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod avx2 {
-    use std::arch::x86_64::*;
-
-    use super::{Format, Strided, copy_with};
-
-    #[target_feature(enable = "avx2")]
-    pub(super) unsafe fn copy(from: Strided, to: Strided, shape: (usize, usize), formats: [Format; 2]) {
-        // SAFETY: the closures get whole 4 × 4 tiles, and each load or store stays in one line of a tile.
-        unsafe {
-            let narrow = |from: Strided, to: Strided| {
-                let [mut a, mut b, mut c, mut d] = [0, 1, 2, 3].map(|row| _mm_loadu_ps(from.at(row, 0).start.cast()));
-                _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
-                for (column, line) in [a, b, c, d].into_iter().enumerate() {
-                    _mm_storeu_ps(to.at(0, column).start.cast(), line);
-                }
-            };
-            let wide = |from: Strided, to: Strided| {
-                for column in [0, 2] {
-                    let pair = |row| from.at(row, column).start.cast::<f64>().cast_const();
-                    let (even, odd) = (_mm256_loadu2_m128d(pair(2), pair(0)), _mm256_loadu2_m128d(pair(3), pair(1)));
-                    _mm256_storeu_pd(to.at(0, column).start.cast(), _mm256_unpacklo_pd(even, odd));
-                    _mm256_storeu_pd(to.at(0, column + 1).start.cast(), _mm256_unpackhi_pd(even, odd));
-                }
-            };
-            copy_with(from, to, shape, formats, narrow, wide);
         }
     }
 }
