@@ -1,7 +1,6 @@
 //! Copies with x86's vectors.
 //!
-//! Shuffles across the 16-byte lanes of a vector are slow. So a tile's loads put each lane where it belongs, and only
-//! the elements inside the lanes are shuffled.
+//! A tile is transposed in two steps: first the 16-byte lanes of its vectors, and then the elements inside the lanes.
 
 use std::arch::is_x86_feature_detected;
 use std::arch::x86_64::*;
@@ -14,21 +13,21 @@ const LANE: usize = 16;
 
 /// All methods need the CPU to have such vectors, and their pointers to be valid.
 trait Vector: Copy {
-    /// Lane `i` comes from `i * step` bytes past `first`.
-    unsafe fn load_lanes(first: *const u8, step: usize) -> Self;
+    /// Loads one vector for each lane, `step` bytes apart, and transposes their lanes. Any further results are fillers.
+    unsafe fn load_crossed(first: *const u8, step: usize) -> [Self; 4];
     /// In each lane, the lower halves of both with their elements in turn, and then the upper halves.
     unsafe fn zip_narrow(self, other: Self) -> [Self; 2];
     unsafe fn zip_wide(self, other: Self) -> [Self; 2];
 }
 
 macro_rules! vector {
-    ($vector:ty, $low32:ident, $high32:ident, $low64:ident, $high64:ident, |$lane:ident| $load:expr) => {
+    ($vector:ty, $low32:ident, $high32:ident, $low64:ident, $high64:ident, |$row:ident| $load:expr) => {
         // SAFETY, for each block: the trait's promise.
         #[allow(unsafe_op_in_unsafe_fn)]
         impl Vector for $vector {
             #[inline(always)]
-            unsafe fn load_lanes(first: *const u8, step: usize) -> Self {
-                let $lane = |index: usize| first.add(index * step).cast::<__m128i>().read_unaligned();
+            unsafe fn load_crossed(first: *const u8, step: usize) -> [Self; 4] {
+                let $row = |index: usize| first.add(index * step).cast::<Self>().read_unaligned();
                 $load
             }
 
@@ -47,17 +46,31 @@ macro_rules! vector {
 
 vector! {
     __m128i, _mm_unpacklo_epi32, _mm_unpackhi_epi32, _mm_unpacklo_epi64, _mm_unpackhi_epi64,
-    |lane| lane(0)
+    |row| [row(0); 4]
 }
 vector! {
     __m256i, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64,
-    |lane| _mm256_set_m128i(lane(1), lane(0))
+    |row| {
+        let (a, b) = (row(0), row(1));
+        [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b), a, b]
+    }
 }
 vector! {
     __m512i, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64,
-    |lane| {
-        let lower = _mm512_castsi256_si512(_mm256_set_m128i(lane(1), lane(0)));
-        _mm512_inserti32x4::<3>(_mm512_inserti32x4::<2>(lower, lane(2)), lane(3))
+    |row| {
+        const EVEN: i32 = 0b10_00_10_00;
+        const ODD: i32 = 0b11_01_11_01;
+        let mut rows = [row(0), row(1), row(2), row(3)];
+        for _ in 0..2 {
+            let [a, b, c, d] = rows;
+            rows = [
+                _mm512_shuffle_i32x4::<EVEN>(a, b),
+                _mm512_shuffle_i32x4::<EVEN>(c, d),
+                _mm512_shuffle_i32x4::<ODD>(a, b),
+                _mm512_shuffle_i32x4::<ODD>(c, d),
+            ];
+        }
+        rows
     }
 }
 
@@ -71,22 +84,25 @@ impl<V: Vector, T> Tile for Square<V, T> {
     #[inline(always)]
     unsafe fn transpose(from: Strided, to: Strided) {
         let in_lane = LANE / size_of::<T>();
-        for lane in 0..size_of::<V>() / LANE {
-            let (from, to) = (from.at(0, lane * in_lane), to.at(0, lane * in_lane));
-            let (step, store) = (in_lane * from.down, |column| to.at(0, column).start.cast::<V>());
-            // SAFETY: each load or store stays in one line of the tile.
-            unsafe {
-                let (a, b) = (V::load_lanes(from.start, step), V::load_lanes(from.at(1, 0).start, step));
-                if in_lane == 2 {
-                    store(0).write_unaligned(a.zip_wide(b)[0]);
-                    store(1).write_unaligned(a.zip_wide(b)[1]);
-                    continue;
+        // SAFETY: each load or store is one line of the tile.
+        unsafe {
+            let step = in_lane * from.down;
+            let (a, b) = (V::load_crossed(from.start, step), V::load_crossed(from.at(1, 0).start, step));
+            let store = |column, vector: V| to.at(0, column).start.cast::<V>().write_unaligned(vector);
+            if in_lane == 2 {
+                for lane in 0..size_of::<V>() / LANE {
+                    let columns = a[lane].zip_wide(b[lane]);
+                    store(2 * lane, columns[0]);
+                    store(2 * lane + 1, columns[1]);
                 }
-                let (c, d) = (V::load_lanes(from.at(2, 0).start, step), V::load_lanes(from.at(3, 0).start, step));
+                return;
+            }
+            let (c, d) = (V::load_crossed(from.at(2, 0).start, step), V::load_crossed(from.at(3, 0).start, step));
+            for lane in 0..size_of::<V>() / LANE {
                 for half in 0..2 {
-                    let columns = a.zip_narrow(b)[half].zip_wide(c.zip_narrow(d)[half]);
-                    store(2 * half).write_unaligned(columns[0]);
-                    store(2 * half + 1).write_unaligned(columns[1]);
+                    let columns = a[lane].zip_narrow(b[lane])[half].zip_wide(c[lane].zip_narrow(d[lane])[half]);
+                    store(4 * lane + 2 * half, columns[0]);
+                    store(4 * lane + 2 * half + 1, columns[1]);
                 }
             }
         }
