@@ -57,8 +57,8 @@ struct Use {
     is_written: bool,
     /// What writes it with non-temporal stores, if anything does.
     streamer: Option<Streamer>,
-    /// Whether its copy prefetches the first half of the next panel, and leaves the kernel the second.
-    shares_prefetch: bool,
+    /// Whether its copy prefetches the next panel. The kernel does so again, since a busy memory drops some requests.
+    is_prefetched: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,17 +102,20 @@ impl Compiled {
                 is_read,
                 is_written: operand.role.has_outputs(),
                 streamer: is_streamed.then_some(if is_packed { Streamer::Copy } else { Streamer::Kernel }),
-                shares_prefetch: is_packed && plan.prefetch != Prefetch::None && operand.storage.has_close_columns(),
+                is_prefetched: is_packed && plan.prefetch != Prefetch::None && operand.storage.has_close_columns(),
             });
         }
-        let streamed_rows = uses.iter().filter(|usage| usage.streamer == Some(Streamer::Copy)).map(|usage| usage.rows).max();
+        let streamed_rows =
+            uses.iter().filter(|usage| usage.streamer == Some(Streamer::Copy)).map(|usage| usage.rows).max();
         Ok(Box::new(Self {
             plan,
             code: Mapped::new(&functions, job.target, &job.name(&plan))?,
             uses,
             alignment_mask: if plan.stores == Stores::Cached { 0 } else { job.vectors(&plan)?.bytes - 1 },
             is_one_panel_in_place: staging.is_all_in_place() && job.signature.columns() == staging.panels.columns,
-            body_bytes: body.buffer_bytes().max(streamed_rows.unwrap_or(0) * staging.panels.columns * staging.stored.bytes()),
+            body_bytes: body
+                .buffer_bytes()
+                .max(streamed_rows.unwrap_or(0) * staging.panels.columns * staging.stored.bytes()),
             body_blocks: body.blocks(),
             body,
             staging,
@@ -294,7 +297,7 @@ impl Compiled {
                 let original = Strided { start: place.start, ..call.matrices[operand] };
                 (place.start, place.stride) = (copy.start, copy.down);
                 if usage.is_read {
-                    let ahead = usage.shares_prefetch.then_some(place.next);
+                    let ahead = usage.is_prefetched.then_some(place.next);
                     pack::copy_and_prefetch(original, copy, (usage.rows, width), [stored, computed], ahead);
                 }
                 if usage.is_written {

@@ -157,7 +157,9 @@ impl<'a> Places<'a> {
         let Matrix::Operand(operand) = matrix else { return false };
         let Setting { plan, staging, .. } = self.setting;
         // A packed output is streamed as it is copied out.
-        self.setting.role(matrix) == Some(Role::Output) && plan.stores == Stores::NonTemporal && !staging.is_packed(operand.into())
+        self.setting.role(matrix) == Some(Role::Output)
+            && plan.stores == Stores::NonTemporal
+            && !staging.is_packed(operand.into())
     }
 
     pub fn load_constant(&self, home: Home, span: Span, dst: Vreg) -> Inst {

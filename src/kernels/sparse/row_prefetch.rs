@@ -75,16 +75,14 @@ pub(super) fn add(sections: &mut [Section], signature: &Signature, strides: &[Op
     let work = |section: &Section| section.ops.len() * section.turns;
     let total: usize = sections.iter().map(work).sum();
     let mut prefetches = vec![Vec::new(); sections.len()];
-    for ((operand, Stream { rows, touched }), Operand { role, storage }) in
+    for ((operand, Stream { rows, touched }), Operand { storage, .. }) in
         (0..).zip(&mut streams).zip(&signature.operands)
     {
         if rows.is_empty() {
             continue;
         }
         if storage.order == Order::ColumnMajor {
-            // The copy of an input prefetches the first half, so that memory works during both.
-            let first = if role.has_inputs() { storage.rows / 2 } else { 0 };
-            *rows = (first as u32..storage.rows as u32).collect();
+            *rows = (0..storage.rows as u32).collect();
         } else if !is_ahead {
             rows.sort_unstable();
         }

@@ -19,7 +19,7 @@ pub(crate) unsafe fn copy(from: Strided, to: Strided, shape: (usize, usize), for
     unsafe { copy_and_prefetch(from, to, shape, formats, None) }
 }
 
-/// A [`copy`] that, if it transposes, also prefetches half as many bytes from `ahead` on.
+/// A [`copy`] that, if it transposes, also prefetches as many bytes from `ahead` on.
 pub(crate) unsafe fn copy_and_prefetch(
     from: Strided,
     to: Strided,
@@ -29,7 +29,13 @@ pub(crate) unsafe fn copy_and_prefetch(
 ) {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
-    unsafe fn with_avx2(from: Strided, to: Strided, shape: (usize, usize), formats: [Format; 2], ahead: Option<*const u8>) {
+    unsafe fn with_avx2(
+        from: Strided,
+        to: Strided,
+        shape: (usize, usize),
+        formats: [Format; 2],
+        ahead: Option<*const u8>,
+    ) {
         // SAFETY: the caller's promise.
         unsafe { copy_inline(from, to, shape, formats, ahead) }
     }

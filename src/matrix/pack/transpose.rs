@@ -30,7 +30,7 @@ impl<T, const SIDE: usize> Tile for Plain<T, SIDE> {
     }
 }
 
-/// The last tiles overlap their neighbours. Half as many bytes as are copied are prefetched from `ahead` on.
+/// The last tiles overlap their neighbours. As many bytes as are copied are prefetched from `ahead` on.
 ///
 /// # Safety
 /// As for [`copy`](super::copy) and [`Tile::transpose`].
@@ -56,7 +56,7 @@ pub(super) unsafe fn in_tiles<T: Tile>(
     // The inner loop runs along the longer lines: the user's, which come from further away than the buffer's.
     let is_along_rows = from.down >= to.across;
     let (lines, length) = if is_along_rows { (rows, columns) } else { (columns, rows) };
-    let bytes_ahead = T::SIDE * T::SIDE * element / 2;
+    let bytes_ahead = T::SIDE * T::SIDE * element;
     for outer in 0..lines.div_ceil(T::SIDE) {
         for inner in 0..length.div_ceil(T::SIDE) {
             if let Some(next) = &mut ahead {
