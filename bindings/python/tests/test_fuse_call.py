@@ -174,6 +174,8 @@ U, WEIGHTS = numbers(2, K, 4), numbers(2, M, 4)
         ((U * 1j, WEIGHTS), DTypeError, "u has dtype complex128"),
         ((U, np.ma.array(WEIGHTS)), DTypeError, "weights is a MaskedArray"),
         ((U, WEIGHTS, "fast"), DTypeError, "dt has dtype"),
+        ((U, None), DTypeError, "weights is None"),
+        ((U, A[:, :2]), ShapeError, "bind fixed matrices"),
         ((U, WEIGHTS, 10**400), ArgumentError, "dt is too large"),
         ((1.0, 2.0), ArgumentError, "at least one argument"),
     ],
@@ -221,6 +223,8 @@ def test_refused_functions_and_options() -> None:
         anything(relax, effort="hard")
     with pytest.raises(ArgumentError, match="parameter named out"):
         fuse(lambda u, out: u + out)
+    with pytest.raises(ArgumentError, match="once it is bound"):
+        fuse(lambda self, u: u)
 
 
 def test_options_and_the_report() -> None:

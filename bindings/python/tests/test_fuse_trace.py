@@ -61,6 +61,13 @@ def assign(x: Any, y: Any) -> Any:
     return result
 
 
+def assign_through_a_mask(x: Any, y: Any) -> Any:
+    result = x * y
+    result[result < 0] = 0
+    result[1][y[0] > 1] = -2.5
+    return result
+
+
 def change_a_mask(x: Any, y: Any) -> Any:
     side = +x
     mask = side > 0
@@ -94,6 +101,13 @@ FUNCTIONS: list[Function] = [
     lambda x, y: (sum(x), sum([x, y]), x.sum(axis=0), np.sum(x, 0, keepdims=True), A[3] @ x, np.dot(A, x)),
     lambda x, y: (np.ones_like(x), np.full_like(x[0], 3), x, OPERATOR.execute(y), A.tolist() @ x),
     lambda x, y: fuse(lambda a, b: a * b)(x, b=2) + y,
+    lambda x, y: (x[..., 0, :], x[..., 1:, :], x[..., [2, 0], :], x[0][..., None, :], x[0][..., :], x.copy(order="C")),
+    lambda x, y: (x.max(axis=0), np.min(x, 0, keepdims=True), x[:2].mean(axis=-2), np.linalg.norm(x, axis=(0,))),
+    lambda x, y: (np.diff(x, axis=0), np.diff(x, 2, 0), np.diff(x > 0, axis=0), np.cross(x, y, axis=0)),
+    lambda x, y: (np.roll(x, -1, axis=0), x.repeat(2, axis=0), np.flip(x, 0), np.flipud(x), np.append(x, y, axis=0)),
+    lambda x, y: (np.sign(x), np.fabs(x), (x > 0).astype(x.dtype), x.astype(float), np.ones_like(x > 0, dtype=float)),
+    lambda x, y: ((y * y) ** 1.5, (y * y) ** -0.5),
+    assign_through_a_mask,
     accumulate,
     assign,
     change_a_mask,
@@ -111,10 +125,17 @@ def test_nan_and_infinity() -> None:
     x, y = np.meshgrid(*[[np.nan, -np.inf, np.inf, 0.0, 1.0]] * 2)
     check(lambda x, y: (np.minimum(x, y), np.maximum(x, y), x != y, ~(x < y), np.where(x >= y, y, x)), x, y)
     check(lambda x, y: (np.where(x, 1.0, y), (x > 0) * y, np.clip(x, 0, y), x**0), x, y)
+    check(lambda x: (np.sign(x), np.isnan(x), np.isinf(x), np.isfinite(x), x.max(axis=0), x[1:].min(axis=0)), y)
 
 
 def test_a_threshold_is_rounded_as_numpy_does() -> None:
     check(lambda x: COLUMN * (x > 0.1), np.full((K, 4), 0.1, np.float32))
+
+
+def test_a_double_precision_threshold_is_not_rounded() -> None:
+    x = np.full((K, 4), 0.1, np.float32)
+    check(lambda x: x > np.float64(0.1), x)
+    check(lambda x, threshold: np.where(x > threshold, x, 0), x, np.float64(0.1))
 
 
 def halve(x: Any, dt: Any) -> Any:
@@ -218,7 +239,22 @@ def grow_in_place(x: Any) -> Any:
         (lambda x: np.where(x > 0), "np.where with these arguments"),
         (lambda x: math.sqrt(x), "Python number"),
         (lambda x: x % 2, "np.remainder"),
-        (lambda x: x**1.5, "the power 1.5"),
+        (lambda x: x**1.4, "the power 1.4"),
+        (lambda x: x**32.5, "the power 32.5"),
+        (lambda x: np.linalg.solve(np.eye(K), x), "np.linalg.solve"),
+        (lambda x: np.linalg.norm(x, 1, axis=0), "ord=1"),
+        (lambda x: np.diff(x), "mixes columns"),
+        (lambda x: np.roll(x, 1), "mixes columns"),
+        (lambda x: x.max(), "mixes columns"),
+        (lambda x: x.mean(axis=1), "mixes columns"),
+        (lambda x: x.astype(int), "to int64"),
+        (lambda x: x.astype(np.float32), "one precision"),
+        (lambda x: x[..., 0], "whole rows"),
+        (lambda x: x[..., None], "whole rows"),
+        (lambda x: x[..., None, :], "whole rows"),
+        (lambda x: x[0][..., 1:], "whole rows"),
+        (lambda x: x[0][..., None], "whole rows"),
+        (lambda x: (+x).__setitem__(x > 0, x), "computed index"),
         (lambda x: x**65, "the power 65"),
         (lambda x: 2**x, "exponent"),
         (lambda x: x & x, "&"),

@@ -123,6 +123,8 @@ def positional_names(function: Callable[..., Any]) -> list[str]:
         parameters = inspect.signature(function).parameters
     except ValueError:
         return []
+    if next(iter(parameters), None) == "self":
+        raise ArgumentError("fuse takes a method only once it is bound: write self.step = fuse(self.step) in __init__")
     for name in ("out", "parallel"):
         if name in parameters and not isinstance(function, np.ufunc):
             raise ArgumentError(f"the function has a parameter named {name}, which a fused call takes for itself")

@@ -21,6 +21,8 @@ def to_operand(name: str, value: Any) -> tuple[Array | float, Parameter]:
             return float(value), Parameter(None, float)
         except OverflowError:
             raise ArgumentError(f"{name} is too large for a float") from None
+    if value is None:
+        raise DTypeError(f"{name} is None, but must be an array or a number; bind options with functools.partial")
     if isinstance(value, Sparse | np.matrix | np.ma.MaskedArray):
         raise DTypeError(f"{name} is a {type(value).__name__}, but must be a plain array or a number")
     try:
@@ -41,7 +43,7 @@ def common_shape(arrays: dict[int, Array], names: Sequence[str]) -> tuple[tuple[
     if not arrays:
         raise ArgumentError("a fused function needs at least one argument that is an array")
     columns = {array.shape[-1] for array in arrays.values()}
-    problem = "their numbers of columns differ"
+    problem = "their numbers of columns differ; bind fixed matrices and columns with a closure or functools.partial"
     if len(columns) == 1:
         try:
             return np.broadcast_shapes(*(array.shape[:-2] for array in arrays.values())), columns.pop()

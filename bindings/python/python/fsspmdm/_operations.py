@@ -15,6 +15,7 @@ from ._traced import OPERATIONS, Traced, constant_array, refuse
 
 MAX_POWER = 64
 MIXES_COLUMNS = "it mixes columns"
+FIXED_MATRIX = "only A @ x keeps columns apart, and A must be fixed, not an argument"
 
 
 def lifted(inputs: Sequence[object]) -> list[Traced]:
@@ -58,6 +59,8 @@ def compare(ufunc: np.ufunc, *inputs: object) -> Traced:
     left, right = values = lifted(inputs)
     # NumPy rounds a number to the other side's type first, which decides the entries that equal it.
     dtype = np.result_type(left.sample, right.sample)
+    if dtype.kind == "f" and max(left.ndim, right.ndim) > 0:
+        left.recording.dtype = np.promote_types(left.recording.dtype, dtype)
     sides = []
     for given, value in zip(inputs, values, strict=True):
         with np.errstate(over="ignore"):
@@ -103,11 +106,12 @@ def power(base: object, exponent: object) -> Traced:
         refuse("a power whose exponent is not a fixed number")
     values, number = lifted([base, exponent]), float(constant_array(exponent))
     sample, recording = sample_of(np.power, values), values[0].recording
-    if number == 0.5:
-        return broadcast(recording.add("sqrt", [values[0].step()]), values, sample)
-    if not number.is_integer() or abs(number) > MAX_POWER:
-        refuse(f"the power {exponent}", f"it must be 0.5, or a whole number from -{MAX_POWER} to {MAX_POWER}")
-    return broadcast(recording.add("power", [values[0].step()], int(number)), values, sample)
+    step, count = values[0].step(), number
+    if not number.is_integer():
+        step, count = recording.add("sqrt", [step]), 2 * number
+    if not count.is_integer() or abs(count) > MAX_POWER:
+        refuse(f"the power {exponent}", f"it must be k or k / 2 for a whole k from -{MAX_POWER} to {MAX_POWER}")
+    return broadcast(step if number == 0.5 else recording.add("power", [step], int(count)), values, sample)
 
 
 def reciprocal(x: Traced) -> Traced:
@@ -126,7 +130,7 @@ def clip(a: Any, a_min: object = None, a_max: object = None, *, min: object = No
 
 def product(a: Any, x: object) -> Traced:
     if isinstance(a, Traced) or not isinstance(x, Traced):
-        refuse("a matrix product with a computed value on the left", "only A @ x with a fixed A keeps columns apart")
+        refuse("a matrix product with a computed value on the left", FIXED_MATRIX)
     if x.ndim < 2:
         refuse(f"a matrix product with a value of shape {x.shape}", MIXES_COLUMNS)
     if not isinstance(a, FsSpmdm | Sparse):
@@ -149,7 +153,7 @@ def product(a: Any, x: object) -> Traced:
 
 
 def check_axis(name: str, x: Traced, axis: object) -> None:
-    if x.ndim < 2 or axis not in (0, -2):
+    if x.ndim < 2 or axis not in (0, -2, (0,), (-2,)):
         refuse(f"np.{name} with axis={axis} on a value of shape {x.shape}", MIXES_COLUMNS)
 
 
@@ -190,10 +194,11 @@ def split(function: Any, ary: Traced, indices_or_sections: Any, axis: object = 0
     return [ary[part[0] : part[-1] + 1] if len(part) else ary[:0] for part in parts]
 
 
-def full_like(a: Traced, fill_value: object) -> Traced:
-    if a.dtype.kind != "f" or a.ndim == 0:
-        refuse(f"a new array like one of shape {a.shape} and dtype {a.dtype}")
-    result = a.copy()
+def full_like(a: Traced, fill_value: object, dtype: Any = None) -> Traced:
+    dtype = a.dtype if dtype is None else np.dtype(dtype)
+    if dtype.kind != "f" or not np.can_cast(dtype, np.float64) or a.ndim == 0:
+        refuse(f"a new array of shape {a.shape} and dtype {dtype}")
+    result = Traced.new(a.recording, a.step(), a.rows, a.ndim, a.has_columns, dtype.type(1))
     result.assign(fill_value)
     return result
 
@@ -241,8 +246,8 @@ def define_all() -> None:
     define(np.array_split, partial(split, np.array_split))
     define(np.vsplit, partial(split, np.split))
     define(np.full_like, full_like)
-    define(np.zeros_like, lambda a: full_like(a, 0))
-    define(np.empty_like, lambda a: full_like(a, 0))
-    define(np.ones_like, lambda a: full_like(a, 1))
+    define(np.zeros_like, lambda a, dtype=None: full_like(a, 0, dtype))
+    define(np.empty_like, lambda a, dtype=None: full_like(a, 0, dtype))
+    define(np.ones_like, lambda a, dtype=None: full_like(a, 1, dtype))
     define(np.shape, lambda a: a.shape)
     define(np.ndim, lambda a: a.ndim)

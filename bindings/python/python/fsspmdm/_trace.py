@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._composites import define_composites
 from ._errors import ShapeError, TraceError
 from ._operations import define_all
 from ._traced import Recording, Step, Traced
 
 define_all()
+define_composites()
 
 
 class Parameter(NamedTuple):

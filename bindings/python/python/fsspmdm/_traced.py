@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -126,7 +127,7 @@ class Traced:
         sample = value if np.isscalar(value) else array.dtype.type(1)
         return Traced.new(self.recording, step, array.size, array.ndim, False, sample)
 
-    def copy(self) -> Traced:
+    def copy(self, order: object = None) -> Traced:
         return Traced.new(self.recording, self.step(), self.rows, self.ndim, self.has_columns, self.sample)
 
     def __copy__(self) -> Traced:
@@ -148,11 +149,18 @@ class Traced:
         return view.copy() if is_copied else view
 
     def __setitem__(self, key: Any, value: object) -> None:
-        self._view(key)[0].assign(value)
+        if not isinstance(key, Traced):
+            self._view(key)[0].assign(value)
+        elif key.dtype == bool and (key.ndim, key.rows) == (self.ndim, self.rows) and self.lift(value).ndim == 0:
+            self.assign(OPERATIONS[np.where](key, value, self))
+        else:
+            refuse("assignment through a computed index, except of a number through a mask", "use np.where")
 
     def _view(self, key: Any) -> tuple[Traced, bool]:
         """The rows that an index names, and whether NumPy would copy them."""
         parts = list(key) if isinstance(key, tuple) else [key]
+        if parts and parts[0] is Ellipsis and sum(part is not None for part in parts[1:]) == self.ndim > 0:
+            parts.pop(0)
         if len(parts) == 2 and (parts[1] is Ellipsis or is_everything(parts[1])):
             parts.pop()
         first = parts[0] if len(parts) == 1 else NotImplemented
@@ -209,7 +217,8 @@ class Traced:
 
     def __array_function__(self, function: Any, types: object, inputs: Sequence[object], options: Any) -> Any:
         if function not in OPERATIONS:
-            refuse(f"np.{function.__name__}")
+            module = ".linalg" if getattr(function, "__module__", "") == "numpy.linalg" else ""
+            refuse(f"np{module}.{function.__name__}")
         return OPERATIONS[function](*inputs, **options)
 
     def __array__(self, *_: object, **__: object) -> NDArray[Any]:
@@ -219,8 +228,8 @@ class Traced:
         refuse("conversion to a NumPy array", "join rows with np.stack, and write A @ x for A.dot(x)")
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("sum", "clip"):
-            return lambda *inputs, **options: getattr(np, name)(self, *inputs, **options)
+        if name in ("sum", "mean", "min", "max", "clip", "repeat", "astype"):
+            return partial(OPERATIONS[getattr(np, name)], self)
         if not name.startswith("_") and hasattr(np.ndarray, name):
             refuse(f"the array attribute .{name}")
         raise AttributeError(f"an array has no attribute {name!r}")
