@@ -1,7 +1,10 @@
 """Calls of a fused function: layouts, batches, `out`, and which kernel runs."""
 
+import os
 import pickle
 import re
+import signal
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -243,6 +246,33 @@ def test_pickles() -> None:
     loaded = pickle.loads(pickle.dumps(fuse(relax, target="portable")))
     assert_same(loaded(U, WEIGHTS), relax(U, WEIGHTS))
     assert isinstance(loaded, fsspmdm.Fused) and loaded.report is not None and loaded.report.target == "portable"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_while_another_thread_traces() -> None:
+    is_tracing, has_forked = threading.Event(), threading.Event()
+
+    def slow(u: Any) -> Any:
+        if not is_tracing.is_set():
+            is_tracing.set()
+            has_forked.wait()
+        return u + 1
+
+    fused = quick(slow)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(fused, U)
+        is_tracing.wait()
+        if (child := os.fork()) == 0:
+            status = 1
+            try:
+                signal.alarm(20)
+                status = int(not np.array_equal(fused(U), U + 1))
+            finally:
+                os._exit(status)
+        has_forked.set()
+    assert os.waitpid(child, 0)[1] == 0
+    assert_same(first.result(), U + 1)
 
 
 def test_threads_and_parallel_calls() -> None:

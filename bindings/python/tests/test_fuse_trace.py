@@ -178,6 +178,16 @@ def test_python_numbers_are_combined_in_double_precision() -> None:
     check(lambda x, unused, h: x * (h**2 * 2.0**200), x, 1.0, 2.0**-100)
 
 
+def test_a_long_loop_over_rows_fits() -> None:
+    def running_sum(x: Any) -> Any:
+        total = x.copy()
+        for row in range(1, len(x)):
+            total[row] += total[row - 1]
+        return total
+
+    check(running_sum, numbers(2000, 3))
+
+
 def random_function(seed: int) -> Function:
     """Views, copies and assignments in a random order."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper
@@ -52,7 +53,12 @@ class Fused(Dispatcher):
         self._names = positional_names(function)
         self._traces: dict[tuple[tuple[Parameter, ...], tuple[str, ...]], Trace] = {}
         self._kernels = Kernels()
-        self._lock = RLock()
+        self._locks: dict[int, RLock] = {}
+
+    @property
+    def _lock(self) -> RLock:
+        """One for each process, since a fork may inherit a lock that another thread holds."""
+        return self._locks.setdefault(os.getpid(), RLock())
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         # A decorated function's name now means this object, so the plain function has no name to be pickled under.

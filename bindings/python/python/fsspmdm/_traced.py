@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -35,6 +37,13 @@ class Recording:
     def add(self, operation: str, sources: Sequence[int] = (), detail: object = None) -> int:
         self.steps.append((operation, sources, detail))
         return len(self.steps) - 1
+
+    def gather(self, places: Sequence[tuple[int, int]], fallback: int) -> int:
+        """The step with these rows, each given as a step and a row. For no rows, it reads `fallback`."""
+        runs = [self.add("pick", [step], [row for _, row in run]) for step, run in groupby(places, itemgetter(0))]
+        if not runs:
+            return self.add("pick", [fallback], [])
+        return runs[0] if len(runs) == 1 else self.add("concatenate", runs)
 
 
 class Columns:
@@ -68,6 +77,9 @@ class Memory:
     is_argument: bool = False
     # If it holds a comparison's 0 and 1: the comparison's name and its two sides.
     comparison: tuple[str, int, int] | None = None
+    # The rows assigned since `step`, each with the step and the row that it holds now. A new step for each assignment
+    # would make a loop over the rows quadratic.
+    assigned: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False)
@@ -109,9 +121,13 @@ class Traced:
 
     def step(self) -> int:
         """The step that has this value's entries as they are now."""
+        memory = self.memory
+        if self.is_whole and not memory.assigned:
+            return memory.step
+        step = self.recording.gather([memory.assigned.get(row, (memory.step, row)) for row in self.shown], memory.step)
         if self.is_whole:
-            return self.memory.step
-        return self.recording.add("pick", [self.memory.step], list(self.shown))
+            memory.step, memory.assigned = step, {}
+        return step
 
     def lift(self, value: object) -> Traced:
         """A value of this recording, from one or from a constant."""
@@ -195,11 +211,9 @@ class Traced:
             raise ShapeError(f"a value of shape {new.shape} cannot be assigned to one of shape {self.shape}")
         if not np.can_cast(new.dtype, self.dtype, "same_kind"):
             refuse(f"assigning {new.dtype} to a value of dtype {self.dtype}")
-        sources = list(range(memory.rows))
-        for index, row in enumerate(self.shown):
-            sources[row] = memory.rows + index % new.rows
-        both = self.recording.add("concatenate", [memory.step, new.step()])
-        memory.step, memory.comparison = self.recording.add("pick", [both], sources), None
+        step = new.step()
+        memory.assigned.update((row, (step, index % new.rows)) for index, row in enumerate(self.shown))
+        memory.comparison = None
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
         if method != "__call__":
