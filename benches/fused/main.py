@@ -1,6 +1,7 @@
 """Times fused kernels against NumPy and a C loop, on ordinary 2-D arrays: python benches/fused/main.py [NAME...]"""
 
 import ctypes
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,14 +9,17 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-from kernels import KERNELS, Array, Kernel
+# BLAS reads these when NumPy loads it.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
 
 import fsspmdm
+import numpy as np
+
+from kernels import KERNELS, Array, Kernel
 
 ROUNDS = 9
 SIZES = {"small": 200e3, "large": 200e6}
-# NumPy's temporaries would not fit in memory otherwise, and it is faster this way.
+# NumPy takes so many at a time, which keeps its temporaries in a cache.
 NUMPY_COLUMNS = 4096
 
 
@@ -30,7 +34,9 @@ def contenders(kernel: Kernel, loops: ctypes.CDLL, size: float) -> tuple[dict[st
     result_rows = len(kernel.function(*(np.ones((rows, 1), kernel.dtype) for rows in kernel.argument_rows)))
     n = int(size / np.dtype(kernel.dtype).itemsize / (sum(kernel.argument_rows) + result_rows)) // 8 * 8
     random = np.random.default_rng()
-    arguments = [random.random((rows, n)).astype(kernel.dtype, kernel.order) for rows in kernel.argument_rows]
+    arguments: list[Array] = [
+        random.random((rows, n)).astype(kernel.dtype, kernel.order) for rows in kernel.argument_rows
+    ]
     result: Array = np.empty((result_rows, n), kernel.dtype, kernel.order)
     constants: list[Array] = [np.ascontiguousarray(constant, kernel.dtype) for constant in kernel.constants]
     pointers = [array.ctypes.data_as(ctypes.c_void_p) for array in [*arguments, result, *constants]]

@@ -8,16 +8,27 @@ use crate::kernels::strategy::Axis;
 /// Long enough for a loop's own instructions not to matter.
 const USUAL_TURN: usize = 64;
 
+/// A panel with fewer operations than this spends a noticeable share of its time on being called.
+const LEAST_PANEL_WORK: usize = 4096;
+
+/// The vectors in a panel that is worth its call, as far as two such panels fit the first-level cache.
+fn usual_vectors(space: &Space<'_>) -> usize {
+    let work = space.terms() + space.rows();
+    let fitting = space.caches().near_bytes() / (space.rows() * space.vector_bytes());
+    (LEAST_PANEL_WORK / work).min(fitting).max(space.vectors_in_line())
+}
+
 pub(super) fn usual(space: &Space<'_>, nr: usize) -> Plan {
     let plan =
         Plan { mr: ((space.registers() - 6) / nr).clamp(1, 12), nr, repeat: USUAL_TURN, ..Plan::new(Kernel::Sparse) };
     if !space.signature.is_fixed {
         // Copies read each row of the user's in runs of a few cache lines. These sections cannot spill too much.
-        return Plan { nc: 256 / space.column_bytes(), section: 600, ..plan };
+        let bytes = (usual_vectors(space) * space.vector_bytes()).next_multiple_of(256);
+        return Plan { nc: bytes / space.column_bytes(), section: 600, ..plan };
     }
     let bytes = space.typical_bytes();
     Plan {
-        nc: space.panel(space.vectors_in_line().max(nr), nr),
+        nc: space.panel(usual_vectors(space).max(nr), nr),
         section: 1000 / nr,
         prefetch: if bytes > space.caches().second / 2 { Prefetch::NextPanel } else { Prefetch::None },
         // Results that cannot stay in the cache need not be read into it first.
@@ -60,7 +71,8 @@ fn vary_turns(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
 }
 
 fn vary_panel(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
-    [1, 2, 4, 8, 16].map(|vectors| Plan { nc: space.panel(vectors, plan.nr), ..plan }).into()
+    let widest = 4 * usual_vectors(space).max(4);
+    [1, 2, 4, 8, 16, widest].map(|vectors| Plan { nc: space.panel(vectors, plan.nr), ..plan }).into()
 }
 
 fn vary_rows(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
