@@ -24,6 +24,10 @@ impl Constants {
         Ok(Self { precision, lines, len: 0, terms })
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.lines.shrink_to_fit();
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }

@@ -2,6 +2,7 @@
 
 // The one list of kernel kinds: their folders, and what is in them.
 mod portable;
+mod sliced;
 mod sparse;
 mod table;
 
@@ -18,12 +19,15 @@ macro_rules! with_kernel_kinds {
             Dense = "dense" => table::Dense,
             /// Vectorised Rust, with no generated code.
             Portable = "portable" => portable::Portable,
+            /// Vectorised Rust with one lane for each row, for a B of one or a few columns.
+            Sliced = "sliced" => sliced::Sliced,
         }
     };
 }
 
 pub mod gemm;
 pub mod job;
+mod levels;
 pub mod list;
 pub mod plan;
 pub mod space;

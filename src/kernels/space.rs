@@ -89,6 +89,14 @@ impl Space<'_> {
         self.vectors() > 16
     }
 
+    /// Whether B and C are single, contiguous columns of real numbers.
+    pub fn is_one_vector(&self) -> bool {
+        let is_contiguous = |operand: &Operand| operand.storage.steps().0 == 1;
+        self.signature.columns() == 1
+            && self.signature.format.parts == 1
+            && self.signature.operands.iter().all(is_contiguous)
+    }
+
     /// Single columns need no transposing, which is most of the work when there are few.
     pub fn has_few_columns_to_transpose(&self) -> bool {
         self.signature.is_fixed && !self.is_in_place() && self.signature.columns() <= 4

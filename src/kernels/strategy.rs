@@ -100,6 +100,12 @@ pub(crate) trait Body: Send + Sync {
         None
     }
 
+    /// Whether it does without the plan's non-temporal stores where outputs are not aligned for them. If not, a second
+    /// kernel is compiled for such calls.
+    fn takes_any_alignment(&self) -> bool {
+        false
+    }
+
     /// Replaces the coefficients of a variable program.
     fn update(&mut self, values: NewValues<'_>);
 
@@ -107,6 +113,6 @@ pub(crate) trait Body: Send + Sync {
     ///
     /// # Safety
     /// `code` was made of this kernel's functions. The panel follows its staging, its operands are valid and apart, its
-    /// buffer has [`buffer_bytes`](Self::buffer_bytes), and outputs are aligned if the plan has non-temporal stores.
+    /// buffer has [`buffer_bytes`](Self::buffer_bytes), and outputs are aligned as the body needs.
     unsafe fn run(&self, code: &Mapped, panel: &Panel, blocks: Range<usize>);
 }

@@ -111,7 +111,11 @@ impl Compiled {
             plan,
             code: Mapped::new(&functions, job.target, &job.name(&plan))?,
             uses,
-            alignment_mask: if plan.stores == Stores::Cached { 0 } else { job.vectors(&plan)?.bytes - 1 },
+            alignment_mask: if plan.stores == Stores::Cached || body.takes_any_alignment() {
+                0
+            } else {
+                job.vectors(&plan)?.bytes - 1
+            },
             is_one_panel_in_place: staging.is_all_in_place() && job.signature.columns() == staging.panels.columns,
             body_bytes: body
                 .buffer_bytes()
@@ -157,6 +161,12 @@ impl Compiled {
         self.uses.len().min(N)
     }
 
+    /// Whether there are calls that it does not [accept](Self::accepts).
+    #[inline]
+    pub(super) fn needs_alignment(&self) -> bool {
+        self.alignment_mask != 0
+    }
+
     /// Whether every store of this call would be aligned as the plan needs.
     #[inline]
     pub(super) fn accepts<const N: usize>(&self, call: &Call<N>) -> bool {
@@ -192,7 +202,7 @@ impl Compiled {
     #[inline]
     fn misaligned_columns<const N: usize>(&self, call: &Call<N>, columns: &Range<usize>) -> usize {
         let element = self.staging.stored.bytes();
-        if !self.staging.panels.are_open || columns.len() * element < WIDE_BYTES || self.alignment_mask != 0 {
+        if !self.staging.panels.are_open || columns.len() * element < WIDE_BYTES || self.needs_alignment() {
             return 0;
         }
         for operand in (0..self.operands::<N>()).rev() {
@@ -350,7 +360,7 @@ impl Compiled {
     pub(super) fn fence(&self) {
         // AArch64's non-temporal stores are ordered like any others.
         #[cfg(target_arch = "x86_64")]
-        if self.alignment_mask != 0 {
+        if self.plan.stores == Stores::NonTemporal {
             // SAFETY: every x86-64 CPU has SSE.
             unsafe { std::arch::x86_64::_mm_sfence() };
         }

@@ -31,7 +31,7 @@ impl Engine {
     pub fn new(job: &Job<'_>, usual: Box<Compiled>, streaming: Option<Box<Compiled>>) -> Result<Self> {
         pool::note_process();
         let cached = Plan { stores: Stores::Cached, ..usual.plan };
-        let unaligned = if usual.plan == cached { None } else { Some(Compiled::new(job, cached)?) };
+        let unaligned = if usual.needs_alignment() { Some(Compiled::new(job, cached)?) } else { None };
         let work_per_column = job.program.coefficients().len() + job.program.values();
         Ok(Self { usual, streaming, unaligned, work_per_column })
     }

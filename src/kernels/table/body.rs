@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::layout::Table;
+use super::layout::{INDICES_AHEAD, Table};
 use super::micro_kernel::{self, Args};
 use crate::base::error::Result;
 use crate::base::scalar::Format;
@@ -26,6 +26,9 @@ struct TableBody {
     format: Format,
     /// Bytes between the rows of the buffer, which holds one strip.
     buffer_stride: usize,
+    /// If there is a second set of micro-kernels with non-temporal stores, the alignment that they need.
+    streaming_alignment: Option<usize>,
+    bytes_ahead: usize,
 }
 
 pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
@@ -35,7 +38,14 @@ pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &S
     let format = Format { precision: job.program.precision, parts: 1 };
     Ok(Lowered {
         functions,
-        body: Box::new(TableBody { table, strips, format, buffer_stride: plan.nr * vectors.bytes }),
+        body: Box::new(TableBody {
+            table,
+            strips,
+            format,
+            buffer_stride: plan.nr * vectors.bytes,
+            streaming_alignment: micro_kernel::may_stream(plan).then_some(vectors.bytes),
+            bytes_ahead: std::env::var("AH").map_or(INDICES_AHEAD, |x| x.parse().unwrap()),
+        }),
     })
 }
 
@@ -71,6 +81,10 @@ impl Body for TableBody {
         if self.table.buffer_rows == 0 { self.table.blocks.len() } else { 1 }
     }
 
+    fn takes_any_alignment(&self) -> bool {
+        true
+    }
+
     fn update(&mut self, values: NewValues<'_>) {
         self.table.values.update(values);
     }
@@ -102,18 +116,22 @@ impl TableBody {
                     // SAFETY: these columns are in B, and the buffer starts with a row for each row of B.
                     unsafe { pack::copy(b, buffer, (*copied_rows, columns), [self.format; 2]) };
                 }
+                let streams =
+                    self.streaming_alignment.is_some_and(|bytes| (c.start.addr() | c.down).is_multiple_of(bytes));
+                let first_function = (usize::from(streams) * self.strips.len() + strip_index) * shapes.len();
                 for pass in &self.table.passes[passes.clone()] {
                     let sources = if shapes[pass.shape].reads_b { b } else { buffer };
                     let destination = if shapes[pass.shape].writes_c { c } else { buffer };
                     let args = Args {
                         indices: indices[pass.first_index..].as_ptr(),
+                        ahead: indices[pass.first_index + self.bytes_ahead..].as_ptr(),
                         tiles: pass.tiles,
                         source_stride: sources.down,
                         destination_stride: destination.down,
                         masked_lanes: columns - strip.whole_columns,
                         beta: values.as_ptr(),
                     };
-                    let micro_kernel = code.entry(strip_index * shapes.len() + pass.shape);
+                    let micro_kernel = code.entry(first_function + pass.shape);
                     let values = values.as_ptr().wrapping_add(pass.first_value * element);
                     // SAFETY: the table names only rows of B, C and the buffer, and the strip lies inside each.
                     unsafe { micro_kernel(values, sources.start, destination.start, (&raw const args).cast()) };

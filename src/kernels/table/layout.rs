@@ -11,8 +11,9 @@ use std::ops::Range;
 
 use crate::base::error::{Error, Result};
 use crate::compile::constants::Constants;
+use crate::kernels::levels::{Levels, WHAT};
 use crate::kernels::plan::{Kernel, Plan};
-use crate::math::program::{Program, Start, Sum, Value};
+use crate::math::program::{Program, Start, Value};
 use crate::system::room::{ensure_room, try_reserve, try_with_capacity};
 
 /// Everything that a micro-kernel is specialised for, the strip aside.
@@ -73,8 +74,7 @@ struct SumPart {
 struct TableWriter<'p> {
     program: &'p Program,
     plan: &'p Plan,
-    /// For each sum that is a temporary, its row in the buffer.
-    buffer_row: Vec<u32>,
+    levels: &'p Levels<'p>,
     /// The passes from here on belong to the current block of sources.
     first_open_pass: usize,
     table: Table,
@@ -82,7 +82,8 @@ struct TableWriter<'p> {
 
 /// Without `mc`, rows are still regrouped only this many at a time, which bounds the memory that takes.
 const LARGEST_BLOCK: usize = 4096;
-const WHAT: &str = "the kernel's copy of A";
+/// How far ahead a micro-kernel may read indices in order to prefetch. So many follow the last tile.
+pub(super) const INDICES_AHEAD: usize = 64;
 
 impl Table {
     /// The table of the sums in `sums`: all of them, or a sample of a program that has no temporaries.
@@ -91,23 +92,16 @@ impl Table {
         let mut values = Constants::with_capacity(program.precision, terms + 1, program.variable)?;
         values.push(program.beta, None);
         let (shapes, passes, blocks) = Default::default();
-        let table = Self { indices: Vec::new(), values, shapes, passes, blocks, buffer_rows: 0, copied_rows: 0 };
-        let mut writer = TableWriter { program, plan, buffer_row: Vec::new(), first_open_pass: 0, table };
-        writer.table.indices = try_with_capacity(WHAT, terms + 2 * sums.len())?;
-
-        let mc = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
-        if program.temporaries() == 0 {
-            for first in sums.clone().step_by(mc) {
-                writer.add_block(first..sums.end.min(first.saturating_add(mc)))?;
-            }
-        } else {
-            for stage in writer.stages()? {
-                for block in stage.chunks(mc) {
-                    writer.add_block(block.iter().copied())?;
-                }
-            }
-        }
+        let levels = &Levels::new(program)?;
+        let indices = try_with_capacity(WHAT, terms + 2 * sums.len() + INDICES_AHEAD)?;
+        let (buffer_rows, copied_rows) = (levels.buffer_rows, levels.copied_rows);
+        let table = Self { indices, values, shapes, passes, blocks, buffer_rows, copied_rows };
+        let mut writer = TableWriter { program, plan, levels, first_open_pass: 0, table };
+        let size = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
+        levels.in_blocks(sums, size, |block| writer.add_block(block.iter().copied()))?;
         let mut table = writer.table;
+        try_reserve(WHAT, &mut table.indices, INDICES_AHEAD)?;
+        table.indices.extend([0; INDICES_AHEAD]);
         table.indices.shrink_to_fit();
         table.check(program)?;
         Ok(table)
@@ -147,44 +141,11 @@ impl Table {
             }
             values_end += steps * usize::from(shape.rows);
         }
-        pass.tiles > 0 && values_end <= self.values.len()
+        pass.tiles > 0 && indices.len() >= INDICES_AHEAD && values_end <= self.values.len()
     }
 }
 
 impl TableWriter<'_> {
-    /// Groups the sums so that each group needs only earlier ones, with the rows of C last.
-    fn stages(&mut self) -> Result<Vec<Vec<usize>>> {
-        let program = self.program;
-        ensure_room(WHAT, 64 * program.len())?;
-        let mut depths = vec![0; program.len()];
-        self.buffer_row = vec![0; program.len()];
-        let is_input = |source: &Value| program.producer(*source).is_none();
-        let mixes = |sum: Sum<'_>| sum.sources.iter().any(is_input) && !sum.sources.iter().all(is_input);
-        self.table.copied_rows = if program.sums().any(mixes) { program.inputs } else { 0 };
-        self.table.buffer_rows = self.table.copied_rows;
-        let (mut stages, mut results) = (Vec::<Vec<usize>>::new(), Vec::new());
-        for (index, sum) in program.sums().enumerate() {
-            if sum.row.is_some() {
-                results.push(index);
-                continue;
-            }
-            let producers = sum.sources.iter().filter_map(|&source| program.producer(source));
-            depths[index] = producers.map(|producer| depths[producer] + 1).max().unwrap_or(0);
-            stages.resize(stages.len().max(depths[index] + 1), Vec::new());
-            stages[depths[index]].push(index);
-            self.buffer_row[index] = self.table.buffer_rows as u32;
-            self.table.buffer_rows += 1;
-        }
-        // The tiles of one stage read either B or the buffer.
-        let (from_b, from_buffer) = results.into_iter().partition(|&index| self.reads_b(&program.sum(index)));
-        stages.extend([from_b, from_buffer]);
-        Ok(stages)
-    }
-
-    fn reads_b(&self, sum: &Sum<'_>) -> bool {
-        self.table.copied_rows == 0 && sum.sources.first().is_none_or(|&source| self.program.producer(source).is_none())
-    }
-
     fn sources(&self, part: &SumPart) -> &[Value] {
         &self.program.sum(part.sum as usize).sources[part.first as usize..][..part.len as usize]
     }
@@ -272,8 +233,8 @@ impl TableWriter<'_> {
     }
 
     fn add_tile(&mut self, parts: &[SumPart], shares_sources: bool) {
-        let reads_b = self.reads_b(&self.program.sum(parts[0].sum as usize));
-        let Self { program, buffer_row, table, .. } = self;
+        let reads_b = self.levels.reads_b(&self.program.sum(parts[0].sum as usize));
+        let Self { program, levels, table, .. } = self;
         let sums: smallvec::SmallVec<[_; 8]> = parts.iter().map(|part| program.sum(part.sum as usize)).collect();
         let start = if parts[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
         let (rows, steps) = (parts.len() as u8, parts[0].len);
@@ -292,15 +253,14 @@ impl TableWriter<'_> {
         }
 
         table.indices.push(steps);
-        for (part, sum) in parts.iter().zip(&sums) {
-            table.indices.push(sum.row.unwrap_or_else(|| buffer_row[part.sum as usize]));
+        for part in parts {
+            table.indices.push(levels.destination_row(part.sum as usize));
         }
         for step in 0..steps {
             for (row, (part, sum)) in parts.iter().zip(&sums).enumerate() {
                 let term = (part.first + step) as usize;
                 if row == 0 || !shares_sources {
-                    let source = sum.sources[term];
-                    table.indices.push(program.producer(source).map_or(source, |producer| buffer_row[producer]));
+                    table.indices.push(levels.source_row(sum.sources[term]));
                 }
                 table.values.push(sum.coefficients[term], Some(sum.first_term + term));
             }

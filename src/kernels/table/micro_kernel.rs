@@ -17,7 +17,7 @@ use crate::compile::strips::Strip;
 use crate::compile::tile::Tile;
 use crate::compile::verify::{Content, Contract, Linear, Region};
 use crate::kernels::job::Job;
-use crate::kernels::plan::{Plan, Stores};
+use crate::kernels::plan::{Plan, Prefetch, Stores};
 use crate::matrix::operator::Operator;
 use crate::system::caches::LINE;
 use crate::system::room::ensure_room;
@@ -26,6 +26,8 @@ use crate::system::room::ensure_room;
 #[repr(C)]
 pub(crate) struct Args {
     pub indices: *const u32,
+    /// The same, [`INDICES_AHEAD`](super::layout::INDICES_AHEAD) on.
+    pub ahead: *const u32,
     /// At least one.
     pub tiles: usize,
     /// Bytes between rows.
@@ -48,13 +50,24 @@ const SOURCE_STRIDE: Gpr = Gpr(7);
 const DESTINATION_STRIDE: Gpr = Gpr(8);
 const TILES: Gpr = Gpr(9);
 const HEADER: Gpr = Gpr(10);
+const LATER_INDICES: Gpr = Gpr(11);
 /// The arguments are all read by the time that beta is.
 const BETA: Gpr = ARGS;
 
 /// Covers the latency of memory, and reaches into the next page, which the hardware's prefetchers do not.
 const AHEAD: i32 = 4096;
 
-/// One function for each strip and, within that, each shape.
+/// What a micro-kernel does about the caches.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Habits {
+    pub streams: bool,
+    pub prefetches_values: bool,
+    /// Each step prefetches the row that a later index names. A few of those are a tile's header, which does no harm.
+    pub prefetches_sources: bool,
+}
+
+/// One function for each strip and, within that, each shape. With non-temporal stores, a second such set follows that
+/// has them, for the calls whose C is aligned.
 pub(super) fn all<'a>(
     arena: &'a Bump,
     job: &Job<'_>,
@@ -64,19 +77,31 @@ pub(super) fn all<'a>(
 ) -> Result<Vec<Function<'a>>> {
     let (core, precision) = (job.core()?, job.program.precision);
     ensure_room("generating code", table.shapes.len() << 18)?;
-    // Dense tiles prefetch a table that does not stay in the second-level cache. Others have no loads to spare.
-    let prefetches = job.program.coefficients().len() * precision.bytes() > core.caches.second;
+    let is_large = job.program.coefficients().len() * precision.bytes() > core.caches.second;
+    let is_ahead = plan.prefetch == Prefetch::Ahead;
     let mut functions = Vec::new();
-    for strip in strips {
-        for &shape in &table.shapes {
-            let mut out = Emitter::new(arena, core.machine, precision, 256);
-            // Partial sums are read back, so they must stay in the cache.
-            let streaming = plan.stores == Stores::NonTemporal && shape.writes_c && plan.kc == 0;
-            lower(&mut out, shape, strip, streaming, prefetches);
-            functions.push(out.finish(0, contract(shape, strip, table.rows_for(shape, job.program), precision))?);
+    let sets: &[bool] = if may_stream(plan) { &[false, true] } else { &[false] };
+    for &streams in sets {
+        for strip in strips {
+            for &shape in &table.shapes {
+                let mut out = Emitter::new(arena, core.machine, precision, 256);
+                let habits = Habits {
+                    streams: streams && shape.writes_c,
+                    // Unshared tiles have no loads to spare, unless they wait for memory anyway.
+                    prefetches_values: is_large && (shape.shares_sources || is_ahead),
+                    prefetches_sources: is_ahead,
+                };
+                lower(&mut out, shape, strip, habits);
+                functions.push(out.finish(0, contract(shape, strip, table.rows_for(shape, job.program), precision))?);
+            }
         }
     }
     Ok(functions)
+}
+
+/// Sums that are cut into parts are read back, so they must stay in the cache.
+pub(super) fn may_stream(plan: &Plan) -> bool {
+    plan.stores == Stores::NonTemporal && plan.kc == 0
 }
 
 /// What [`Table::new`] has checked of the table, and what the caller promises of the strip.
@@ -103,12 +128,14 @@ pub(super) fn contract(
         (4..header, Content::RowNumber(destination)),
         (header..usize::MAX, Content::RowNumber(source)),
     ];
+    let ahead = contract.add(indices.clone());
     let indices = contract.add(Region { fields, ..indices });
     let beta = contract.add(Region::flat(Linear::of(element)));
     let args = contract.add(Region::record(
         size_of::<Args>(),
         [
             (offset_of!(Args, indices), Content::start_of(indices)),
+            (offset_of!(Args, ahead), Content::start_of(ahead)),
             (offset_of!(Args, tiles), Content::Number(tiles.clone())),
             (offset_of!(Args, source_stride), Content::RowOffset(source, 1)),
             (offset_of!(Args, destination_stride), Content::RowOffset(destination, 1)),
@@ -120,9 +147,12 @@ pub(super) fn contract(
     contract
 }
 
-pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streaming: bool, prefetches: bool) {
+pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, habits: Habits) {
     let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
     argument(INDICES, offset_of!(Args, indices));
+    if habits.prefetches_sources {
+        argument(LATER_INDICES, offset_of!(Args, ahead));
+    }
     argument(TILES, offset_of!(Args, tiles));
     argument(SOURCE_STRIDE, offset_of!(Args, source_stride));
     argument(DESTINATION_STRIDE, offset_of!(Args, destination_stride));
@@ -147,20 +177,35 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streamin
     let tile = Tile { rows: shape.rows.into(), strip: &strip.vectors };
     let (rows, element) = (i32::from(shape.rows), out.precision.bytes() as i32);
 
+    let advance_indices = |out: &mut Emitter<'_>, bytes: i32| {
+        out.push(Inst::Offset { dst: INDICES, src: INDICES.at(bytes) });
+        if habits.prefetches_sources {
+            out.push(Inst::Offset { dst: LATER_INDICES, src: LATER_INDICES.at(bytes) });
+        }
+    };
+
     let next_tile = out.here();
     out.push(Inst::Offset { dst: HEADER, src: INDICES.at(0) });
     out.push(Inst::LoadIndex { dst: STEPS, src: INDICES.at(0) });
-    out.push(Inst::Offset { dst: INDICES, src: INDICES.at(4 + 4 * rows) });
+    advance_indices(out, 4 + 4 * rows);
     tile.begin(out, shape.start, BETA.at(0), destination);
     if !shape.is_empty {
         let next_step = out.here();
-        if shape.shares_sources {
-            let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));
-            if prefetches {
-                for line in (0..rows * element).step_by(LINE) {
-                    out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
+        if habits.prefetches_values {
+            for line in (0..rows * element).step_by(LINE) {
+                out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
+            }
+        }
+        if habits.prefetches_sources {
+            for source in 0..shape.sources_in_step() as i32 {
+                let row = row_address(out, SOURCE, SOURCE_STRIDE, LATER_INDICES.at(4 * source));
+                for line in (0..(strip.whole_columns as i32 * element).max(1)).step_by(LINE) {
+                    out.push(Inst::Prefetch { hint: Hint::Read, at: row.shifted(line) });
                 }
             }
+        }
+        if shape.shares_sources {
+            let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));
             tile.update_all(out, VALUES.at(0), element, b);
         } else {
             for row in 0..rows {
@@ -168,10 +213,10 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, streamin
                 tile.update_row(out, row as usize, VALUES.at(element * row), b);
             }
         }
-        out.push(Inst::Offset { dst: INDICES, src: INDICES.at(4 * shape.sources_in_step() as i32) });
+        advance_indices(out, 4 * shape.sources_in_step() as i32);
         out.push(Inst::Offset { dst: VALUES, src: VALUES.at(element * rows) });
         out.push(Inst::Repeat { counter: STEPS, target: next_step });
     }
-    tile.end(out, streaming, destination);
+    tile.end(out, habits.streams, destination);
     out.push(Inst::Repeat { counter: TILES, target: next_tile });
 }

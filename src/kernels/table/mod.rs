@@ -13,7 +13,7 @@ mod tests;
 use bumpalo::Bump;
 
 use super::job::Job;
-use super::plan::{Kernel, Plan};
+use super::plan::{Kernel, Plan, Prefetch};
 use super::space::Space;
 use super::strategy::{Axis, Lowered, Strategy};
 use crate::base::error::Result;
@@ -23,10 +23,16 @@ use crate::compile::staging::Staging;
 pub(super) struct Looped;
 pub(super) struct Dense;
 
-const PARAMETERS: &[&str] = &["mc", "kc", "mr", "nr", "bits", "stores"];
+const PARAMETERS: &[&str] = &["mc", "kc", "mr", "nr", "bits", "prefetch", "stores"];
 
 fn broken_rule(plan: &Plan, machine: &Machine) -> Option<&'static str> {
-    if plan.mr > plans::most_rows(plan, machine) { Some("mr·nr sums do not fit the target's registers") } else { None }
+    if plan.mr > plans::most_rows(plan, machine) {
+        Some("mr·nr sums do not fit the target's registers")
+    } else if plan.prefetch == Prefetch::NextPanel {
+        Some("only a sparse kernel prefetches the next panel")
+    } else {
+        None
+    }
 }
 
 impl Strategy for Looped {

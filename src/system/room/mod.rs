@@ -23,7 +23,22 @@ pub(crate) fn try_with_capacity<T>(what: &'static str, capacity: usize) -> Resul
     let bytes = capacity.saturating_mul(size_of::<T>());
     ensure_allowed(what, bytes)?;
     items.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
+    prefer_large_pages(&mut items);
     Ok(items)
+}
+
+/// Large pages fill several times as fast, and a walk through them does not stop every 4 KB to look an address up.
+fn prefer_large_pages<T>(_items: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    if _items.capacity() * size_of::<T>() >= 4 << 20 {
+        // SAFETY: the call only reads a setting.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        // Advice for only part of the allocator's mapping would split it, and growing it would then take a copy.
+        let before = _items.as_ptr().addr() % page;
+        let start = _items.as_mut_ptr().wrapping_byte_sub(before);
+        // SAFETY: the pages are mapped, and this advice changes no content.
+        unsafe { libc::madvise(start.cast(), before + _items.capacity() * size_of::<T>(), libc::MADV_HUGEPAGE) };
+    }
 }
 
 /// `vec![value; len]` that reports refused memory.
@@ -36,12 +51,15 @@ pub(crate) fn try_filled<T: Clone>(what: &'static str, value: T, len: usize) -> 
 /// Room for `more` items at the end, growing as `push` does.
 #[inline]
 pub(crate) fn try_reserve<T>(what: &'static str, items: &mut Vec<T>, more: usize) -> Result<()> {
-    let bytes = (items.len() + more).saturating_mul(size_of::<T>());
-    if more > items.capacity() - items.len() {
-        // Growing at least doubles the capacity, and the items so far are already counted.
-        ensure_allowed(what, more.max(items.len()).saturating_mul(size_of::<T>()))?;
+    if more <= items.capacity() - items.len() {
+        return Ok(());
     }
-    items.try_reserve(more).map_err(|_| Error::OutOfMemory { what, bytes })
+    // Growing at least doubles the capacity, and the items so far are already counted.
+    ensure_allowed(what, more.max(items.len()).saturating_mul(size_of::<T>()))?;
+    let bytes = (items.len() + more).saturating_mul(size_of::<T>());
+    items.try_reserve(more).map_err(|_| Error::OutOfMemory { what, bytes })?;
+    prefer_large_pages(items);
+    Ok(())
 }
 
 /// For work that makes many small allocations: checks that the system would grant all of them, without touching any.
