@@ -51,6 +51,11 @@ pub(crate) trait Strategy: Sync {
         false
     }
 
+    /// Whether its first seed is so likely to win that timing is not worth its cost, unless the user is patient.
+    fn is_certain(&self, _space: &Space<'_>) -> bool {
+        false
+    }
+
     /// Why a plan is not worth compiling for this program, if it is not. Reports show the reason.
     fn objection(&self, _space: &Space<'_>, _plan: &Plan) -> Option<&'static str> {
         None

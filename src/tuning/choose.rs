@@ -21,7 +21,7 @@ pub(crate) struct Tuner<'a> {
     pub job: &'a Job<'a>,
     pub space: &'a Space<'a>,
     pub effort: Effort,
-    /// What the kept kernel must prefetch, if its kind does at all.
+    /// What the kept kernel must prefetch, if its kind can.
     pub prefetch: Option<Prefetch>,
     pub stopwatch: MakeStopwatch<'a>,
 }
@@ -89,6 +89,8 @@ impl Tuner<'_> {
             Some("the effort level asks for no timing")
         } else if has_empty_operand || self.job.program.coefficients().is_empty() {
             Some("there is nothing to time")
+        } else if self.effort == Effort::Measure && list::strategy(seeds[0].kernel).is_certain(self.space) {
+            Some("no other kind of kernel comes close on such a product")
         } else if seeds[0] == list::portable(self.space) {
             Some("there is no other candidate")
         } else {

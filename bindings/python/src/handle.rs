@@ -1,5 +1,9 @@
 //! The compiled product, and the calls into it.
 
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
 use fsspmdm::{FsSpmdm, Layout, MatMut, MatRef, Operator, Precision, Scalar};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
@@ -18,16 +22,8 @@ use crate::report::Report;
 struct Options {
     alpha: f64,
     beta: f64,
-    n: usize,
+    n: Option<usize>,
     dtype: String,
-}
-
-impl Options {
-    fn create<T: Scalar>(&self, a: &Operator, tuning: &Tuning) -> fsspmdm::Result<FsSpmdm<T>> {
-        let alpha = T::from_f64(T::PRECISION.scalar("alpha", self.alpha)?);
-        let beta = T::from_f64(T::PRECISION.scalar("beta", self.beta)?);
-        tuned!(FsSpmdm::builder(a, Layout::any(self.n)), tuning).alpha(alpha).beta(beta).create()
-    }
 }
 
 enum Typed {
@@ -35,24 +31,55 @@ enum Typed {
     F64(FsSpmdm<f64>),
 }
 
+impl Options {
+    fn create(&self, a: &Operator, tuning: &Tuning, n: usize, py: Python<'_>) -> PyResult<Typed> {
+        let precision = precision(&self.dtype)?;
+        let create = || match precision {
+            Precision::F32 => self.create_as(a, tuning, n).map(Typed::F32),
+            Precision::F64 => self.create_as(a, tuning, n).map(Typed::F64),
+        };
+        py.detach(create).map_err(raise)
+    }
+
+    fn create_as<T: Scalar>(&self, a: &Operator, tuning: &Tuning, n: usize) -> fsspmdm::Result<FsSpmdm<T>> {
+        let alpha = T::from_f64(T::PRECISION.scalar("alpha", self.alpha)?);
+        let beta = T::from_f64(T::PRECISION.scalar("beta", self.beta)?);
+        tuned!(FsSpmdm::builder(a, Layout::any(n)), tuning).alpha(alpha).beta(beta).create()
+    }
+}
+
+/// The widest B of each class of widths but the last. The best kernel differs little within a class.
+const CLASS_LIMITS: [usize; 4] = [1, 4, 16, 128];
+/// Without `n`, an A with more rows than this is first compiled for vectors, and any other for [`USUAL_N`] columns.
+const MOST_ROWS_FOR_USUAL_N: usize = 10_000;
+const USUAL_N: usize = 1000;
+
+fn class_of(n: usize) -> usize {
+    CLASS_LIMITS.partition_point(|&limit| limit < n)
+}
+
 /// The base of `FsSpmdm`. Its subclass's `_execute_converted` gets the arrays that cannot be used in place.
 #[pyclass(frozen, subclass, module = "fsspmdm._native")]
 pub struct Handle {
-    op: Typed,
-    reads_c: bool,
+    a: Py<Matrix>,
+    options: Options,
+    tuning: Tuning,
+    /// A product for each class of widths that has been needed. If the user gave `n` or a plan, one serves them all.
+    by_class: [OnceLock<Typed>; CLASS_LIMITS.len() + 1],
+    /// The class that the latest call ran on. It has a product.
+    latest: AtomicUsize,
 }
 
 #[pymethods]
 impl Handle {
     #[new]
-    fn new(py: Python<'_>, a: &Matrix, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+    fn new(py: Python<'_>, a: Py<Matrix>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
         let (tuning, options) = (Tuning::of(options)?, options.extract::<Options>()?);
-        let precision = precision(&options.dtype)?;
-        let create = || match precision {
-            Precision::F32 => options.create(&a.0, &tuning).map(Typed::F32),
-            Precision::F64 => options.create(&a.0, &tuning).map(Typed::F64),
-        };
-        Ok(Self { op: py.detach(create).map_err(raise)?, reads_c: options.beta != 0.0 })
+        let is_large = a.get().0.shape().0 > MOST_ROWS_FOR_USUAL_N && tuning.plan.is_none();
+        let n = options.n.unwrap_or(if is_large { 1 } else { USUAL_N });
+        let handle = Self { a, options, tuning, by_class: Default::default(), latest: class_of(n).into() };
+        handle.tuned_for(py, n)?;
+        Ok(handle)
     }
 
     /// Computes out = alpha·A·b + beta·out and returns it. Without `out`, returns alpha·A·b in a new array.
@@ -69,10 +96,10 @@ impl Handle {
             if out.map_or(Ok(false), |out| array::overlap(b, out))? {
                 return Err(OverlapError::new_err("out shares memory with b"));
             }
-            let Self { op, reads_c } = this.get();
-            let result = match op {
-                Typed::F32(op) => in_place(op, *reads_c, b, out, parallel),
-                Typed::F64(op) => in_place(op, *reads_c, b, out, parallel),
+            let reads_c = this.get().options.beta != 0.0;
+            let result = match this.get().product_for(b)? {
+                Typed::F32(op) => in_place(op, reads_c, b, out, parallel),
+                Typed::F64(op) => in_place(op, reads_c, b, out, parallel),
             };
             if let Some(result) = result? {
                 return Ok(result.into_any());
@@ -97,7 +124,7 @@ impl Handle {
         self.own_report().entries
     }
 
-    /// Every candidate with its time, the structure found in A, and what was kept.
+    /// Every candidate with its time, the structure found in A, and what was kept, for the latest call's width.
     #[getter]
     fn report(&self) -> Report {
         Report(self.own_report().clone())
@@ -105,8 +132,44 @@ impl Handle {
 }
 
 impl Handle {
+    fn latest(&self) -> &Typed {
+        self.by_class[self.latest.load(Acquire)].get().expect("a class is the latest only once it has a product")
+    }
+
+    /// The product for the class of `n`, which is tuned for `n` if it is the first of that class.
+    fn tuned_for(&self, py: Python<'_>, n: usize) -> PyResult<&Typed> {
+        let class = class_of(n);
+        let product = match self.by_class[class].get() {
+            Some(product) => product,
+            None => {
+                // No lock is held meanwhile, so neither other threads nor a forked child wait for this one.
+                let new = self.options.create(&self.a.get().0, &self.tuning, n, py)?;
+                self.by_class[class].get_or_init(|| new)
+            }
+        };
+        if self.latest.load(Relaxed) != class {
+            self.latest.store(class, Release);
+        }
+        Ok(product)
+    }
+
+    /// Nothing is compiled for a `b` that will be refused or converted.
+    fn product_for(&self, b: &Array<'_>) -> PyResult<&Typed> {
+        if self.options.n.is_some() || self.tuning.plan.is_some() {
+            return Ok(self.latest());
+        }
+        let shape = match self.latest() {
+            Typed::F32(_) => Parts::<f32>::of(b).map(|parts| parts.shape),
+            Typed::F64(_) => Parts::<f64>::of(b).map(|parts| parts.shape),
+        };
+        match shape {
+            Some((rows, n)) if rows == self.own_report().shape.1 && n > 0 => self.tuned_for(b.py(), n),
+            _ => Ok(self.latest()),
+        }
+    }
+
     fn own_report(&self) -> &fsspmdm::Report {
-        match &self.op {
+        match self.latest() {
             Typed::F32(op) => op.report(),
             Typed::F64(op) => op.report(),
         }

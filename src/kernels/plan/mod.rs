@@ -23,14 +23,14 @@ macro_rules! kernel_enum {
 }
 with_kernel_kinds!(kernel_enum);
 
-/// What a [`Kernel::Sparse`] kernel prefetches while it works on one panel of columns.
+/// What a kernel prefetches while it works on one panel of columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Prefetch {
     /// Nothing.
     None,
-    /// Rows shortly before their use: a few cache lines along those of B and C, or the rows that a fused kernel needs
-    /// next.
+    /// Rows shortly before their use: a few cache lines along those of B and C, or the rows that a looped, dense or
+    /// fused kernel needs next.
     Ahead,
     /// The next panel of B and C, or of a fused kernel's arguments and results, in address order.
     NextPanel,
@@ -87,7 +87,7 @@ pub struct Plan {
     pub nc: usize,
     /// Whether each panel of B, or of a fused kernel's read-only arguments, is copied first.
     pub packing: Packing,
-    /// `Looped` and `Dense`: rows of A in a block. `Sparse`, for a fused kernel: pointwise rows in a block.
+    /// `Looped`, `Dense` and `Sliced`: rows of A in a block. `Sparse`, for a fused kernel: pointwise rows in a block.
     pub mc: usize,
     /// `Looped` and `Dense`: columns of A in a block.
     pub kc: usize,
@@ -95,7 +95,7 @@ pub struct Plan {
     pub section: usize,
     /// `Sparse`, for a fused kernel: operations that repeat become loops, with about this many to a turn; 0 for none.
     pub repeat: usize,
-    /// Rows that are summed side by side.
+    /// Rows that are summed side by side. `Sliced`: the fewest neighbours with the same columns that share their loads.
     pub mr: usize,
     /// Vectors of each row that are summed side by side.
     pub nr: usize,
@@ -103,7 +103,7 @@ pub struct Plan {
     pub bits: usize,
     /// `Sparse`: the percentage of additions that are issued as multiply-adds by one, to use every pipe.
     pub fused_additions: usize,
-    /// `Sparse`: what is prefetched.
+    /// What is prefetched. Only `Sparse` takes [`Prefetch::NextPanel`].
     pub prefetch: Prefetch,
     /// How C, or a fused kernel's results, are written.
     pub stores: Stores,

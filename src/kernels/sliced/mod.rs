@@ -20,7 +20,7 @@ use crate::matrix::storage::Order;
 pub(super) struct Sliced;
 
 /// Rows are sorted by length this many at a time. More would scatter the reads of B and the writes of C too far.
-const USUAL_BLOCK: usize = 1024;
+const USUAL_BLOCK: usize = 4096;
 /// Below this, code with A's pattern in it is faster.
 const FEWEST_TERMS: usize = 500;
 
@@ -51,6 +51,13 @@ impl Strategy for Sliced {
         space.is_one_vector() && !space.program.is_unrollable(8)
     }
 
+    /// Such an A is too large for straight code, and no other table of it is as small.
+    fn is_certain(&self, space: &Space<'_>) -> bool {
+        space.is_one_vector()
+            && space.terms() > 100_000
+            && space.terms() < space.program.inputs * space.program.outputs / 8
+    }
+
     fn axes(&self, _: &Space<'_>) -> &'static [Axis] {
         &[vary_sharing, vary_blocks]
     }
@@ -65,5 +72,5 @@ fn vary_sharing(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
 }
 
 fn vary_blocks(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
-    if space.program.len() > plan.mc { vec![Plan { mc: 4 * USUAL_BLOCK, ..plan }] } else { Vec::new() }
+    if space.program.len() > USUAL_BLOCK / 4 { vec![Plan { mc: USUAL_BLOCK / 4, ..plan }] } else { Vec::new() }
 }

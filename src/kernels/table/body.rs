@@ -18,6 +18,7 @@ use crate::kernels::strategy::{Body, Lowered};
 use crate::math::program::NewValues;
 use crate::matrix::pack;
 use crate::matrix::strided::Strided;
+use crate::system::caches::LINE;
 
 /// Its code is one micro-kernel for each strip and, within that, each shape.
 struct TableBody {
@@ -28,7 +29,8 @@ struct TableBody {
     buffer_stride: usize,
     /// If there is a second set of micro-kernels with non-temporal stores, the alignment that they need.
     streaming_alignment: Option<usize>,
-    bytes_ahead: usize,
+    /// Rows of one line come in any order and need a long lead. Longer ones would crowd the cache with that.
+    indices_ahead: usize,
 }
 
 pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
@@ -44,7 +46,7 @@ pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &S
             format,
             buffer_stride: plan.nr * vectors.bytes,
             streaming_alignment: micro_kernel::may_stream(plan).then_some(vectors.bytes),
-            bytes_ahead: std::env::var("AH").map_or(INDICES_AHEAD, |x| x.parse().unwrap()),
+            indices_ahead: INDICES_AHEAD / (plan.nr * vectors.bytes).div_ceil(LINE).min(4).pow(2),
         }),
     })
 }
@@ -124,7 +126,7 @@ impl TableBody {
                     let destination = if shapes[pass.shape].writes_c { c } else { buffer };
                     let args = Args {
                         indices: indices[pass.first_index..].as_ptr(),
-                        ahead: indices[pass.first_index + self.bytes_ahead..].as_ptr(),
+                        ahead: indices[pass.first_index + self.indices_ahead..].as_ptr(),
                         tiles: pass.tiles,
                         source_stride: sources.down,
                         destination_stride: destination.down,

@@ -83,7 +83,7 @@ struct TableWriter<'p> {
 /// Without `mc`, rows are still regrouped only this many at a time, which bounds the memory that takes.
 const LARGEST_BLOCK: usize = 4096;
 /// How far ahead a micro-kernel may read indices in order to prefetch. So many follow the last tile.
-pub(super) const INDICES_AHEAD: usize = 64;
+pub(super) const INDICES_AHEAD: usize = 1024;
 
 impl Table {
     /// The table of the sums in `sums`: all of them, or a sample of a program that has no temporaries.

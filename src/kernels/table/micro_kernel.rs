@@ -26,7 +26,7 @@ use crate::system::room::ensure_room;
 #[repr(C)]
 pub(crate) struct Args {
     pub indices: *const u32,
-    /// The same, [`INDICES_AHEAD`](super::layout::INDICES_AHEAD) on.
+    /// The same, up to [`INDICES_AHEAD`](super::layout::INDICES_AHEAD) on.
     pub ahead: *const u32,
     /// At least one.
     pub tiles: usize,
@@ -197,6 +197,7 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, habits: 
             }
         }
         if habits.prefetches_sources {
+            out.push(Inst::Prefetch { hint: Hint::Read, at: LATER_INDICES.at(AHEAD / 2) });
             for source in 0..shape.sources_in_step() as i32 {
                 let row = row_address(out, SOURCE, SOURCE_STRIDE, LATER_INDICES.at(4 * source));
                 for line in (0..(strip.whole_columns as i32 * element).max(1)).step_by(LINE) {

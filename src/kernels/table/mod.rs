@@ -87,7 +87,7 @@ impl Strategy for Dense {
 
     fn objection(&self, space: &Space<'_>, _: &Plan) -> Option<&'static str> {
         let is_very_sparse = cells(space) > 1e6 && cells(space) > 200.0 * space.terms() as f64;
-        if space.only.is_none() && is_very_sparse {
+        if space.only.is_none() && is_very_sparse && !plans::has_dense_blocks(space) {
             Some("a dense A would be over 200 times its entries")
         } else {
             None

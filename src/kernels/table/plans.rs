@@ -1,9 +1,10 @@
 //! The looped and dense plans that are worth timing.
 
 use crate::compile::ir::Machine;
-use crate::kernels::plan::{Kernel, Packing, Plan};
+use crate::kernels::plan::{Kernel, Packing, Plan, Prefetch, Stores};
 use crate::kernels::space::Space;
 use crate::kernels::strategy::Axis;
+use crate::system::caches::LINE;
 
 /// The largest `mr` for which a micro-kernel fits the registers.
 pub(super) fn most_rows(plan: &Plan, machine: &Machine) -> usize {
@@ -30,7 +31,42 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
         }
     }
     plan.mc = if program.outputs > 384 { 256 } else { 0 };
+    if comes_from_memory(space) && plan.packing == Packing::None && plan.kc == 0 {
+        plan.prefetch = Prefetch::Ahead;
+        if kernel == Kernel::Looped && nr * space.vector_bytes() > 2 * LINE {
+            plan.mr = 1;
+        }
+        // Results that cannot stay in the cache need not be read into it first.
+        let c_row_bytes = space.signature.columns().saturating_mul(space.column_bytes());
+        if space.signature.is_fixed
+            && c_row_bytes >= LINE
+            && c_row_bytes.saturating_mul(program.outputs) > space.caches().last
+        {
+            plan.stores = Space { stores: Stores::NonTemporal, ..*space }.usable_stores();
+        }
+    }
     plan
+}
+
+/// Whether a call walks through more than the caches hold, on rows too short for the hardware to prefetch along.
+///
+/// Candidates are timed on a part that does fit, and would seem to need no prefetches. So these are not left to the timer.
+fn comes_from_memory(space: &Space<'_>) -> bool {
+    let table_bytes = space.terms() * (size_of::<u32>() + space.program.precision.bytes());
+    let is_tall = space.program.inputs * LINE > space.caches().second;
+    is_tall && !space.is_wide() && space.typical_bytes().saturating_add(table_bytes) > space.caches().last
+}
+
+/// Whether many rows have the same sources as their neighbours, as with several unknowns at each node of a mesh.
+pub(super) fn has_dense_blocks(space: &Space<'_>) -> bool {
+    const RUNS: usize = 64;
+    const RUN: usize = 12;
+    let program = space.program;
+    let firsts = (0..RUNS).map(|run| run * program.len() / RUNS);
+    let rows = firsts.flat_map(|first| first + 1..program.len().min(first + RUN));
+    let is_like_last =
+        |&row: &usize| program.sum(row).sources.len() > 1 && program.sum(row).sources == program.sum(row - 1).sources;
+    3 * rows.filter(is_like_last).count() >= RUNS * RUN
 }
 
 /// The seeds that a looped kernel has beside its usual one.
@@ -53,7 +89,13 @@ fn can_pack(space: &Space<'_>, nr: usize) -> bool {
     space.program.temporaries() == 0 && space.is_in_place() && space.vectors() > nr && space.rereads_inputs()
 }
 
-pub(super) const AXES: &[Axis] = &[vary_width, vary_packing, vary_depth, vary_rows, vary_blocks, vary_vectors];
+pub(super) const AXES: &[Axis] =
+    &[vary_prefetch, vary_width, vary_packing, vary_depth, vary_rows, vary_blocks, vary_vectors];
+
+fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    let is_far = space.program.inputs * (plan.nr * space.vector_bytes()).max(LINE) > space.caches().second;
+    if is_far { vec![Plan { prefetch: Prefetch::Ahead, ..plan }] } else { Vec::new() }
+}
 
 fn vary_width(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let widths: &[usize] = if plan.kernel == Kernel::Dense { &[2, 3, 4, 6] } else { &[2, 4, 12] };
@@ -75,7 +117,10 @@ fn vary_depth(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     [0, plan.kc * 3 / 2, plan.kc * 4].map(with_depth).into()
 }
 
-fn vary_rows(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
+fn vary_rows(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    if comes_from_memory(space) {
+        return Vec::new();
+    }
     let rows = if plan.kernel == Kernel::Dense { [plan.mr - 1, plan.mr * 2 / 3] } else { [plan.mr / 2, plan.mr * 2] };
     rows.map(|mr| Plan { mr, ..plan }).into()
 }

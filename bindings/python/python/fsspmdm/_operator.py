@@ -24,7 +24,8 @@ class FsSpmdm(Handle):
         a: A real NumPy or SciPy matrix, or the path of a Matrix Market file. It is copied.
         alpha: Scales A·B.
         beta: Scales what `out` holds in `execute`. With 0, `out` is never read.
-        n: The number of columns of B to tune for. Every other number works too.
+        n: The number of columns of B to tune for. Every other number works too. By default, each class of
+            widths is tuned on its first use.
         dtype: float32 or float64. The default is float32 if A is, and otherwise float64.
         effort: How hard to look for the fastest kernel. Results are the same at every level.
         summation: "plain" sums each row in column order; "fast", the default, uses A's structure.
@@ -45,14 +46,14 @@ class FsSpmdm(Handle):
         *,
         alpha: float = 1.0,
         beta: float = 0.0,
-        n: int = 1000,
+        n: int | None = None,
         dtype: DTypeLike | None = None,
         effort: Literal["estimate", "measure", "patient"] = "measure",
         summation: Literal["fast", "plain"] | None = None,
         target: str | None = None,
         plan: str | None = None,
     ) -> Self:
-        if n < 0:
+        if n is not None and n < 0:
             raise ArgumentError(f"n is {n}, but must not be negative")
         if np.iscomplexobj(alpha) or np.iscomplexobj(beta):
             raise DTypeError(f"alpha and beta are {alpha} and {beta}, but must be real")
