@@ -53,6 +53,11 @@ fn dense_kernels() {
 }
 
 #[test]
+fn sliced_kernels() {
+    random_cases(Kernel::Sliced, 400);
+}
+
+#[test]
 fn the_portable_path() {
     random_cases(Kernel::Portable, 200);
 }

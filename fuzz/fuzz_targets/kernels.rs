@@ -19,6 +19,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u32, &[u8])| {
         Kernel::Dense,
         Kernel::Dense,
         Kernel::Looped,
+        Kernel::Sliced,
         Kernel::Portable,
     ];
     let target = Target::detect();

@@ -30,10 +30,9 @@ impl Tuner<'_> {
     /// The kernel to keep. What was tried is added to the report.
     pub fn choose(&self, lookup: Option<&Lookup<'_>>, report: &mut Report) -> Result<Box<Compiled>> {
         let kernel = self.recall_or_find(lookup, report)?;
-        let can_prefetch = kernel.plan.kernel.takes("prefetch");
-        match self.prefetch {
-            Some(prefetch) if can_prefetch && prefetch != kernel.plan.prefetch => {
-                Compiled::new(self.job, Plan { prefetch, ..kernel.plan })
+        match self.prefetch.map(|prefetch| Plan { prefetch, ..kernel.plan }) {
+            Some(plan) if plan != kernel.plan && list::validate(&plan, self.space.machine().as_ref()).is_ok() => {
+                Compiled::new(self.job, plan)
             }
             _ => Ok(kernel),
         }

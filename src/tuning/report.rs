@@ -7,7 +7,7 @@ use crate::base::error::Error;
 use crate::base::scalar::Precision;
 use crate::base::target::Target;
 use crate::kernels::list;
-use crate::kernels::plan::Plan;
+use crate::kernels::plan::{Kernel, Plan};
 use crate::kernels::space::Space;
 use crate::math::program::{Operations, Structure};
 
@@ -107,7 +107,8 @@ impl Report {
     /// Records the plan that was kept, and lists it as untimed for `why` if it is not a candidate yet.
     pub(crate) fn keep(&mut self, plan: Plan, code_bytes: usize, why: &str) {
         self.plan = plan;
-        if !plan.kernel.generates_code() {
+        // The portable kernel is what any target falls back on.
+        if plan.kernel == Kernel::Portable {
             self.target = Target::Portable;
         }
         match self.candidates.iter_mut().find(|candidate| candidate.plan == plan) {

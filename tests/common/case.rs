@@ -85,7 +85,9 @@ impl Choices<'_> {
                 plan.nr = 1 + self.below(6);
                 plan.mr = 1 + self.below((registers - plan.nr - 1) / plan.nr);
                 (plan.mc, plan.kc) = (self.among(&[0, 0, 1, 5]), self.among(&[0, 0, 1, 3, 16]));
+                plan.prefetch = self.among(&[Prefetch::None, Prefetch::Ahead]);
             }
+            Kernel::Sliced => (plan.mc, plan.mr) = (self.among(&[0, 0, 1, 5, 20]), self.among(&[1, 3, 32])),
             _ => {}
         }
         plan
@@ -271,7 +273,7 @@ fn check_product<T: Tested<Real: Tested>>(
     if options.is_updatable {
         op.update(a).unwrap();
     }
-    assert_eq!(op.report().target, if kernel.generates_code() { target } else { Target::Portable });
+    assert_eq!(op.report().target, if kernel == Kernel::Portable { Target::Portable } else { target });
     run(&op, threads, count, is_fixed, (at_b, placed_b.values()), (at_c, placed_c.values())).unwrap();
     let mut expected = at_c.place(&columns.repeat(&c), count, untouched);
     let difference =

@@ -110,3 +110,12 @@ def test_scipy_finds_singular_values_and_composes_operators() -> None:
     assert scipy.sparse.linalg.svds(op, k=1, v0=np.ones(K))[1] == pytest.approx(np.linalg.norm(A, 2))
     linear, b = op.aslinearoperator(), numbers(K, 4, dtype=complex)
     assert_same((2 * linear.H @ linear) @ b, 2 * A.T @ A @ b)
+
+
+def test_each_class_of_widths_is_tuned_on_first_use() -> None:
+    a = np.random.default_rng(0).integers(-3, 4, (30, 20)).astype(float)
+    free, fixed = FsSpmdm(a, effort="estimate"), FsSpmdm(a, n=40, effort="estimate")
+    for n, tuned_for in [(1, 1), (3, 3), (2, 3), (500, 1000), (1, 1)]:
+        b = np.ones((20, n))
+        assert np.allclose(free @ b, a @ b) and np.array_equal(free @ b, fixed @ b)
+        assert f"N = {tuned_for}," in repr(free.report) and "N = 40," in repr(fixed.report)

@@ -2,7 +2,7 @@
 
 use bumpalo::Bump;
 
-use super::layout::{Shape, Table};
+use super::layout::{INDICES_AHEAD, Shape, Table};
 use super::micro_kernel::{self, Habits};
 use crate::base::scalar::Precision;
 use crate::base::target::Target;
@@ -35,7 +35,9 @@ fn a_table_names_only_rows_that_exist() {
     for kernel in [Kernel::Looped, Kernel::Dense] {
         let with_destination = |row: usize| accepts(kernel, |table| table.indices[1] = row as u32);
         assert!(with_destination(ROWS_OF_C - 1) && !with_destination(ROWS_OF_C));
-        let with_last_source = |row: usize| accepts(kernel, |table| *table.indices.last_mut().unwrap() = row as u32);
+        let with_last_source = |row: usize| {
+            accepts(kernel, |table| *table.indices.iter_mut().nth_back(INDICES_AHEAD).unwrap() = row as u32)
+        };
         assert!(with_last_source(ROWS_OF_B - 1) && !with_last_source(ROWS_OF_B));
         // There is no buffer.
         assert!(!accepts(kernel, |table| table.shapes[0].reads_b = false));
