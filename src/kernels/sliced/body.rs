@@ -194,6 +194,8 @@ impl<T: Scalar> Walk<'_, T> {
                 if has_adjacent_rows && stride == size_of::<T>() {
                     result(0).cast::<[T; LANES]>().write(sums);
                 } else {
+                    // The compiler forms vectors only for sums that are stored side by side, as these are on their way.
+                    let sums = if LANES > 1 { std::hint::black_box(sums) } else { sums };
                     for (lane, &sum) in sums.iter().enumerate() {
                         result(lane).write(sum);
                     }

@@ -53,8 +53,8 @@ impl Strategy for Looped {
         [vec![usual], plans::more_looped_seeds(space, usual)].concat()
     }
 
-    fn axes(&self, _: &Space<'_>) -> &'static [Axis] {
-        plans::AXES
+    fn axes(&self, space: &Space<'_>) -> &'static [Axis] {
+        plans::axes(space)
     }
 
     fn lower<'a>(&self, arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
@@ -94,8 +94,8 @@ impl Strategy for Dense {
         }
     }
 
-    fn axes(&self, _: &Space<'_>) -> &'static [Axis] {
-        plans::AXES
+    fn axes(&self, space: &Space<'_>) -> &'static [Axis] {
+        plans::axes(space)
     }
 
     fn lower<'a>(&self, arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {

@@ -50,11 +50,14 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
 
 /// Whether a call walks through more than the caches hold, on rows too short for the hardware to prefetch along.
 ///
-/// Candidates are timed on a part that does fit, and would seem to need no prefetches. So these are not left to the timer.
+/// Candidates are timed on a part that does fit, which favours the wrong ones. So little is left to the timer.
 fn comes_from_memory(space: &Space<'_>) -> bool {
     let table_bytes = space.terms() * (size_of::<u32>() + space.program.precision.bytes());
     let is_tall = space.program.inputs * LINE > space.caches().second;
-    is_tall && !space.is_wide() && space.typical_bytes().saturating_add(table_bytes) > space.caches().last
+    // Longer rows take several prefetches each, which pay only if little is left in the cache.
+    let has_long_rows = space.vectors() * space.vector_bytes() > 2 * LINE;
+    let limit = space.caches().last + if has_long_rows { space.caches().last / 2 } else { 0 };
+    is_tall && !space.is_wide() && space.typical_bytes().saturating_add(table_bytes) > limit
 }
 
 /// Whether many rows have the same sources as their neighbours, as with several unknowns at each node of a mesh.
@@ -89,8 +92,12 @@ fn can_pack(space: &Space<'_>, nr: usize) -> bool {
     space.program.temporaries() == 0 && space.is_in_place() && space.vectors() > nr && space.rereads_inputs()
 }
 
-pub(super) const AXES: &[Axis] =
-    &[vary_prefetch, vary_width, vary_packing, vary_depth, vary_rows, vary_blocks, vary_vectors];
+pub(super) fn axes(space: &Space<'_>) -> &'static [Axis] {
+    if comes_from_memory(space) && space.terms() < 64 * space.program.inputs {
+        return &[];
+    }
+    &[vary_prefetch, vary_width, vary_packing, vary_depth, vary_rows, vary_blocks, vary_vectors]
+}
 
 fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let is_far = space.program.inputs * (plan.nr * space.vector_bytes()).max(LINE) > space.caches().second;
@@ -117,10 +124,7 @@ fn vary_depth(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     [0, plan.kc * 3 / 2, plan.kc * 4].map(with_depth).into()
 }
 
-fn vary_rows(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
-    if comes_from_memory(space) {
-        return Vec::new();
-    }
+fn vary_rows(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let rows = if plan.kernel == Kernel::Dense { [plan.mr - 1, plan.mr * 2 / 3] } else { [plan.mr / 2, plan.mr * 2] };
     rows.map(|mr| Plan { mr, ..plan }).into()
 }
