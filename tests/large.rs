@@ -89,3 +89,18 @@ fn a_vector_gets_the_sliced_kernel_and_a_c_beyond_the_caches_is_streamed() {
     let plan = estimated.report().plan;
     assert_eq!((plan.prefetch, plan.stores), (Prefetch::Ahead, Stores::NonTemporal));
 }
+
+#[test]
+fn a_handle_for_any_layout_is_right_at_widths_that_it_was_not_tuned_for() {
+    let entries = (0..60_000).flat_map(|row| [(row, row, 2.5), (row, (row * 7919 + 1) % 60_000, -1.0)]);
+    let a = Operator::from_entries((60_000, 60_000), entries).unwrap();
+    for typical_n in [1, 40] {
+        let builder = FsSpmdm::<f64>::builder(&a, Layout::any(typical_n)).effort(Effort::Estimate).updatable();
+        let mut op = builder.create().unwrap();
+        op.update_values(&vec![0.0; a.stored_entries()]).unwrap();
+        op.update(&a).unwrap();
+        for n in [1, 9] {
+            check(&builder, &op, n);
+        }
+    }
+}

@@ -11,6 +11,7 @@ mod common;
 #[path = "../../examples/generate_data/elements.rs"]
 mod elements;
 mod features;
+mod large;
 #[allow(dead_code)]
 #[path = "../../tests/common/matrices.rs"]
 mod matrices;
@@ -25,6 +26,7 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let sections = [
         ("features", features::rank as fn(&mut _)),
+        ("large", large::rank),
         ("dense", services::dense),
         ("threads", services::threads),
         ("update", services::update),

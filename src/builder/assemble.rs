@@ -3,6 +3,7 @@
 use crate::base::error::Result;
 use crate::kernels::job::Job;
 use crate::kernels::list;
+use crate::kernels::plan::Kernel;
 use crate::kernels::space::Space;
 use crate::matrix::signature::Signature;
 use crate::runtime::compiled::Compiled;
@@ -10,27 +11,62 @@ use crate::runtime::engine::Engine;
 use crate::runtime::product::Product;
 use crate::tuning::report::Report;
 
-/// `space` gives the plan for calls that walk through memory, if there may be one.
+/// What a handle that was tuned for vectors expects of other calls.
+const WIDE_COLUMNS: usize = 32;
+
+/// What the user's choices leave open.
+#[derive(Clone, Copy)]
+pub(super) struct Freedom {
+    /// A twin of the kept plan, for calls that walk through memory.
+    pub may_stream: bool,
+    /// Another kind of kernel, for calls of another width.
+    pub may_add_kinds: bool,
+}
+
 pub(super) fn assemble(
     job: &Job<'_>,
     kernel: Box<Compiled>,
-    space: Option<&Space<'_>>,
+    space: &Space<'_>,
+    Freedom { may_stream, may_add_kinds }: Freedom,
     report: &mut Report,
 ) -> Result<Box<Product>> {
     if job.signature.is_fixed {
-        return assemble_fixed(job, kernel, space, report);
+        return assemble_fixed(job, kernel, may_stream.then_some(space), report);
     }
     let mut typical = None;
     if list::strategy(kernel.plan.kernel).compiles_strides() {
         let signature = &Signature { is_fixed: true, ..job.signature.clone() };
-        let (fixed, space) = (&Job { signature, ..job.clone() }, space.map(|space| Space { signature, ..*space }));
+        let (fixed, space) = (&Job { signature, ..job.clone() }, may_stream.then_some(Space { signature, ..*space }));
         if let Ok(kernel) = Compiled::new(fixed, kernel.plan) {
             typical = assemble_fixed(fixed, kernel, space.as_ref(), report).ok();
         }
     }
-    Ok(Product::new(job.signature, Engine::new(job, kernel, None)?, typical))
+    let engine = if may_add_kinds { for_every_width(job, kernel, space) } else { Engine::new(job, kernel, None) };
+    Ok(Product::new(job.signature, engine?, typical))
 }
 
+/// A sliced kernel reads A once for each column, and the others waste most lanes on a single one. So a handle for any
+/// layout has one of each, where that matters.
+fn for_every_width(job: &Job<'_>, kept: Box<Compiled>, space: &Space<'_>) -> Result<Engine> {
+    let usual_for = |kernel, columns| {
+        let signature = &job.signature.with_typical_columns(columns);
+        let space = Space { signature, ..*space };
+        (list::strategy(kernel).usual(&space, None), list::strategy(kernel).is_certain(&space))
+    };
+    if kept.plan.kernel == Kernel::Sliced {
+        let Ok(wide) = Compiled::new(job, usual_for(Kernel::Looped, WIDE_COLUMNS).0) else {
+            return Engine::new(job, kept, None);
+        };
+        return Ok(Engine::new(job, wide, None)?.with_narrow(job.signature.columns(), kept));
+    }
+    let (engine, (sliced, is_certain)) = (Engine::new(job, kept, None)?, usual_for(Kernel::Sliced, 1));
+    if is_certain && let Ok(narrow) = Compiled::new(job, sliced) {
+        return Ok(engine.with_narrow(1, narrow));
+    }
+    Ok(engine)
+}
+
+/// `space` gives the plan for calls that walk through memory, if there may be one.
 fn assemble_fixed(
     job: &Job<'_>,
     kernel: Box<Compiled>,

@@ -63,6 +63,15 @@ impl Signature {
         self.operands[0].storage.columns
     }
 
+    /// For a signature that admits any layout, the same with another typical N.
+    pub fn with_typical_columns(&self, columns: usize) -> Self {
+        let mut signature = self.clone();
+        for Operand { storage, .. } in &mut signature.operands {
+            (storage.columns, storage.leading) = (columns, columns);
+        }
+        signature
+    }
+
     /// The format that kernels of this precision work in.
     pub fn computed_as(&self, precision: Precision) -> Format {
         Format { precision, ..self.format }

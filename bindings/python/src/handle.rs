@@ -44,7 +44,9 @@ impl Options {
     fn create_as<T: Scalar>(&self, a: &Operator, tuning: &Tuning, n: usize) -> fsspmdm::Result<FsSpmdm<T>> {
         let alpha = T::from_f64(T::PRECISION.scalar("alpha", self.alpha)?);
         let beta = T::from_f64(T::PRECISION.scalar("beta", self.beta)?);
-        tuned!(FsSpmdm::builder(a, Layout::any(n)), tuning).alpha(alpha).beta(beta).create()
+        // A handle for any layout would also hold a copy of A for the widths that other classes serve.
+        let layout = if n == 1 && self.n.is_none() { Layout::packed(1) } else { Layout::any(n) };
+        tuned!(FsSpmdm::builder(a, layout), tuning).alpha(alpha).beta(beta).create()
     }
 }
 
@@ -97,7 +99,7 @@ impl Handle {
                 return Err(OverlapError::new_err("out shares memory with b"));
             }
             let reads_c = this.get().options.beta != 0.0;
-            let result = match this.get().product_for(b)? {
+            let result = match this.get().product_for(b, out)? {
                 Typed::F32(op) => in_place(op, reads_c, b, out, parallel),
                 Typed::F64(op) => in_place(op, reads_c, b, out, parallel),
             };
@@ -154,17 +156,22 @@ impl Handle {
     }
 
     /// Nothing is compiled for a `b` that will be refused or converted.
-    fn product_for(&self, b: &Array<'_>) -> PyResult<&Typed> {
+    fn product_for(&self, b: &Array<'_>, out: Option<&Array<'_>>) -> PyResult<&Typed> {
+        let latest = self.latest();
         if self.options.n.is_some() || self.tuning.plan.is_some() {
-            return Ok(self.latest());
+            return Ok(latest);
         }
-        let shape = match self.latest() {
+        let shape = match latest {
             Typed::F32(_) => Parts::<f32>::of(b).map(|parts| parts.shape),
             Typed::F64(_) => Parts::<f64>::of(b).map(|parts| parts.shape),
         };
         match shape {
-            Some((rows, n)) if rows == self.own_report().shape.1 && n > 0 => self.tuned_for(b.py(), n),
-            _ => Ok(self.latest()),
+            Some((rows, n)) if rows == self.own_report().shape.1 => {
+                // The first class takes only contiguous vectors.
+                let is_vector = n == 1 && b.is_contiguous() && out.is_none_or(|out| out.is_contiguous());
+                self.tuned_for(b.py(), if is_vector { 1 } else { n.max(2) })
+            }
+            _ => Ok(latest),
         }
     }
 

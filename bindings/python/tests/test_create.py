@@ -119,3 +119,13 @@ def test_each_class_of_widths_is_tuned_on_first_use() -> None:
         b = np.ones((20, n))
         assert np.allclose(free @ b, a @ b) and np.array_equal(free @ b, fixed @ b)
         assert f"N = {tuned_for}," in repr(free.report) and "N = 40," in repr(fixed.report)
+
+
+def test_an_operator_that_began_with_vectors_takes_every_layout() -> None:
+    a = scipy.sparse.eye_array(20_000, format="csr") * 2.0
+    op, b = FsSpmdm(a), np.arange(60_000.0).reshape(-1, 3)
+    for x in [b[:, 0], b[:, 0].copy(), b[:, :1], b[:, :1].copy(), b[::-1, 0], b[:, :0], b[:, 0] * 1j, b]:
+        assert np.array_equal(op @ x, 2 * x)
+    out = np.zeros_like(b)
+    op.execute(b[:, 0].copy(), out=out[:, 1])
+    assert np.array_equal(out[:, 1], 2 * b[:, 0]) and not out[:, ::2].any()
