@@ -24,7 +24,7 @@ with_kernel_kinds!(strategies);
 
 impl Kernel {
     /// Whether kernels of this kind are machine code made at create. The others are compiled Rust: they run on every
-    /// target, and a handle that keeps one reports [`Target::Portable`](crate::Target::Portable).
+    /// target.
     ///
     /// ```
     /// use fsspmdm::Kernel;

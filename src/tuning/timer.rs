@@ -19,7 +19,7 @@ pub(super) struct Timer {
     shortest_measurement: f64,
 }
 
-/// A kernel this much slower than the fastest is not timed again.
+/// A kernel this much slower than the fastest is timed again only in the last round.
 const HOPELESS: f64 = 1.3;
 /// A run this long does not need the caches and predictors warmed for it.
 const LONG_RUN: f64 = 200e-6;
@@ -50,7 +50,10 @@ impl Timer {
                 let columns = self.stopwatch.columns_for(kernel) as f64;
                 let is_long = round > 0 && *seconds_per_column * columns > LONG_RUN;
                 let is_hopeless = round >= 2 && *seconds_per_column > HOPELESS * fastest;
-                if is_hopeless || is_long && 2 * round > self.rounds {
+                // One disturbance can spoil both early times of some kernels, so all have a last chance.
+                let has_had_enough =
+                    if is_hopeless { round + 1 < self.rounds } else { is_long && 2 * round > self.rounds };
+                if has_had_enough {
                     continue;
                 }
                 if !is_long {
@@ -60,6 +63,57 @@ impl Timer {
                     *seconds_per_column = seconds_per_column.min(seconds / *runs as f64 / columns);
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::base::scalar::Precision;
+    use crate::base::target::Target;
+    use crate::kernels::job::Job;
+    use crate::kernels::plan::{Kernel, Plan};
+    use crate::math::program::{Program, Scaling};
+    use crate::matrix::layout::Layout;
+    use crate::matrix::operator::Operator;
+
+    /// A plan takes a millisecond for each column of its panel, but ten times that in the first measurements.
+    struct BusyAtFirst {
+        disturbed: usize,
+    }
+
+    impl Stopwatch for BusyAtFirst {
+        fn time(&mut self, kernel: &Compiled, _: usize) -> Result<f64> {
+            let disturbance = if self.disturbed > 0 { 10.0 } else { 1.0 };
+            self.disturbed = self.disturbed.saturating_sub(1);
+            Ok(1e-3 * kernel.plan.nc as f64 * disturbance)
+        }
+
+        fn columns_for(&self, _: &Compiled) -> usize {
+            1
+        }
+
+        fn elapsed(&self) -> Duration {
+            Duration::ZERO
+        }
+    }
+
+    #[test]
+    fn a_disturbance_that_ends_during_a_round_does_not_choose_the_winner() {
+        let a = Operator::from_entries((1, 1), [(0, 0, 1.0)]).unwrap();
+        let program = Program::plain(&a, Scaling::new(Precision::F64, 1.0, 0.0).unwrap(), false).unwrap();
+        let signature = Layout::packed(8).resolve::<f64>(a.shape()).unwrap();
+        let job = Job::new(&program, &signature, Target::Portable);
+        for disturbed in 0..8 {
+            let mut field = [1, 3].map(|nc| {
+                let kernel = Compiled::new(&job, Plan { nc, ..Plan::new(Kernel::Portable) }).unwrap();
+                Contender { kernel, seconds_per_column: f64::INFINITY, runs: 1 }
+            });
+            Timer::new(Box::new(BusyAtFirst { disturbed }), Effort::Measure).race(&mut field);
+            assert!(field[0].seconds_per_column < field[1].seconds_per_column, "{disturbed} were disturbed");
         }
     }
 }

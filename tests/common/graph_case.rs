@@ -15,6 +15,7 @@ pub fn check_graph<T: Scalar + super::element::Tested>(choices: &mut Choices<'_>
     let parameters = graph.parameters();
     let mut plan = choices.plan(if target == Target::Portable { Kernel::Portable } else { Kernel::Sparse }, target);
     if plan.kernel == Kernel::Sparse {
+        plan.cache = choices.below(3);
         (plan.repeat, plan.mc) = (choices.among(&[0, 1, 1, 16, 64]), choices.among(&[0, 0, 1, 4, 16]));
         plan.nr = plan.nr.min(3);
     }

@@ -105,6 +105,8 @@ pub struct Plan {
     pub fused_additions: usize,
     /// What is prefetched. Only `Sparse` takes [`Prefetch::NextPanel`].
     pub prefetch: Prefetch,
+    /// `Sparse`, for a fused kernel: the cache level, 1 or 2, that the next panel is fetched into; 0 goes by its size.
+    pub cache: usize,
     /// How C, or a fused kernel's results, are written.
     pub stores: Stores,
 }
@@ -125,6 +127,7 @@ impl Plan {
             bits: 0,
             fused_additions: 0,
             prefetch: Prefetch::None,
+            cache: 0,
             stores: Stores::Cached,
         }
     }

@@ -72,7 +72,7 @@ macro_rules! word_fields {
 word_fields!(Prefetch, Stores, Packing);
 
 impl Plan {
-    fn fields(&mut self) -> [(&'static str, &mut dyn Field); 12] {
+    fn fields(&mut self) -> [(&'static str, &mut dyn Field); 13] {
         [
             ("nc", &mut self.nc),
             ("pack", &mut self.packing),
@@ -85,6 +85,7 @@ impl Plan {
             ("bits", &mut self.bits),
             ("fuse", &mut self.fused_additions),
             ("prefetch", &mut self.prefetch),
+            ("cache", &mut self.cache),
             ("stores", &mut self.stores),
         ]
     }

@@ -31,6 +31,8 @@ pub(super) fn usual(space: &Space<'_>, nr: usize) -> Plan {
         nc: space.panel(usual_vectors(space).max(nr), nr),
         section: 1000 / nr,
         prefetch: if bytes > space.caches().second / 2 { Prefetch::NextPanel } else { Prefetch::None },
+        // Some cores keep more of these requests in flight, though the first level cannot hold what they bring.
+        cache: usize::from(bytes > space.caches().last),
         // Results that cannot stay in the cache need not be read into it first.
         stores: if bytes > 2 * space.caches().last { space.usable_stores() } else { Stores::Cached },
         ..plan
@@ -81,9 +83,10 @@ fn vary_rows(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
 }
 
 fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
-    let mut plans = vec![Plan { prefetch: Prefetch::None, ..plan }, Plan { prefetch: Prefetch::NextPanel, ..plan }];
+    let mut plans = Vec::from([1, 2].map(|cache| Plan { prefetch: Prefetch::NextPanel, cache, ..plan }));
+    plans.push(Plan { prefetch: Prefetch::None, cache: 0, ..plan });
     if space.is_in_place() {
-        plans.push(Plan { prefetch: Prefetch::Ahead, ..plan });
+        plans.push(Plan { prefetch: Prefetch::Ahead, cache: 0, ..plan });
     }
     plans
 }

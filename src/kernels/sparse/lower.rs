@@ -82,7 +82,7 @@ pub(super) fn lower<'a>(
         staging,
         carried_step,
         next_strides,
-        is_next_near: panel_bytes <= core.caches.near_bytes(),
+        is_next_near: plan.cache == 1 || plan.cache == 0 && panel_bytes <= core.caches.near_bytes(),
         prefetches_along_rows,
         has_column_loops,
     };

@@ -57,12 +57,14 @@ fn fits(program: &Program, signature: &Signature, plan: &Plan) -> bool {
 
 impl Strategy for Sparse {
     fn parameters(&self) -> &'static [&'static str] {
-        &["mc", "section", "repeat", "mr", "nr", "bits", "fuse", "prefetch", "stores"]
+        &["mc", "section", "repeat", "mr", "nr", "bits", "fuse", "prefetch", "cache", "stores"]
     }
 
     fn broken_rule(&self, plan: &Plan, _: &Machine) -> Option<&'static str> {
         if (1..8).contains(&plan.section) {
             Some("section must be 0 or at least 8")
+        } else if plan.cache > 2 {
+            Some("cache must be at most 2")
         } else if plan.fused_additions > 100 {
             Some("fuse must be at most 100")
         } else {
@@ -100,8 +102,8 @@ impl Strategy for Sparse {
     }
 
     fn lower<'a>(&self, arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
-        if !job.signature.is_graph() && (plan.mc != 0 || plan.repeat != 0) {
-            return Err(Error::InvalidPlan("a sparse kernel takes mc and repeat only for a graph".into()));
+        if !job.signature.is_graph() && (plan.mc != 0 || plan.repeat != 0 || plan.cache != 0) {
+            return Err(Error::InvalidPlan("a sparse kernel takes mc, repeat and cache only for a graph".into()));
         }
         if !fits(job.program, job.signature, plan) {
             return Err(Error::InvalidPlan("there are too many operations for a sparse kernel of this width".into()));

@@ -68,7 +68,7 @@ pub(super) struct Setting<'a> {
     pub carried_step: usize,
     /// In a graph, the stride of each operand's next panel, if that is prefetched.
     pub next_strides: Vec<Option<usize>>,
-    /// Whether the next panel fits the first-level cache beside this one.
+    /// Whether the next panel is fetched into the first-level cache.
     pub is_next_near: bool,
     /// Whether each access also prefetches its own row a little further on.
     pub prefetches_along_rows: bool,

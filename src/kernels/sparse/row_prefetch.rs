@@ -3,7 +3,7 @@
 //! Each prefetch is an operation like any other, so in a repeated section it moves on from turn to turn as the other
 //! accesses do. Rows that the kernel never touches are left out. There are two ways:
 //!
-//! - `next-panel` fetches the whole next panel in address order, into the second-level cache if it is large.
+//! - `next-panel` fetches the whole next panel in address order, into the cache that the plan names.
 //! - `ahead`, for blocks that are one strip wide, fetches rows in the order in which they are needed, a little before
 //!   that, into the first-level cache. It runs on into the block that follows in memory.
 

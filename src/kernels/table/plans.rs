@@ -89,7 +89,13 @@ pub(super) fn more_looped_seeds(space: &Space<'_>, looped: Plan) -> Vec<Plan> {
 }
 
 fn can_pack(space: &Space<'_>, nr: usize) -> bool {
-    space.program.temporaries() == 0 && space.is_in_place() && space.vectors() > nr && space.rereads_inputs()
+    // A copy that leaves the core's own caches is no nearer than short rows are where they lie.
+    let is_nearer = space.is_wide() || space.program.inputs * nr * space.vector_bytes() <= 4 * space.caches().second;
+    is_nearer
+        && space.program.temporaries() == 0
+        && space.is_in_place()
+        && space.vectors() > nr
+        && space.rereads_inputs()
 }
 
 pub(super) fn axes(space: &Space<'_>) -> &'static [Axis] {
