@@ -55,7 +55,7 @@ impl Strategy for Sliced {
     fn is_certain(&self, space: &Space<'_>) -> bool {
         space.is_one_vector()
             && space.terms() > 100_000
-            && space.terms() < space.program.inputs * space.program.outputs / 8
+            && space.terms() < space.program.inputs.saturating_mul(space.program.outputs) / 8
     }
 
     fn axes(&self, _: &Space<'_>) -> &'static [Axis] {

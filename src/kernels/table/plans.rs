@@ -55,7 +55,7 @@ fn comes_from_memory(space: &Space<'_>) -> bool {
     let table_bytes = space.terms() * (size_of::<u32>() + space.program.precision.bytes());
     let is_tall = space.program.inputs * LINE > space.caches().second;
     // Longer rows take several prefetches each, which pay only if little is left in the cache.
-    let has_long_rows = space.vectors() * space.vector_bytes() > 2 * LINE;
+    let has_long_rows = space.vectors() > 2 * LINE / space.vector_bytes();
     let limit = space.caches().last + if has_long_rows { space.caches().last / 2 } else { 0 };
     is_tall && !space.is_wide() && space.typical_bytes().saturating_add(table_bytes) > limit
 }
