@@ -11,11 +11,21 @@ const USUAL_TURN: usize = 64;
 /// A panel with fewer operations than this spends a noticeable share of its time on being called.
 const LEAST_PANEL_WORK: usize = 4096;
 
-/// The vectors in a panel that is worth its call, as far as two such panels fit the first-level cache.
+/// The vectors in a panel, if two such panels are to fit the first-level cache.
+fn fitting_vectors(space: &Space<'_>) -> usize {
+    space.caches().near_bytes() / (space.rows() * space.vector_bytes())
+}
+
+/// Narrow panels are fast only while all code stays decoded, which a trial cannot promise for the caller's calls. So they
+/// are left out where wide ones cost no room.
+fn fewest_vectors(space: &Space<'_>) -> usize {
+    if fitting_vectors(space) >= 16 { 16 } else { 1 }
+}
+
+/// The vectors in a panel that is worth its call.
 fn usual_vectors(space: &Space<'_>) -> usize {
-    let work = space.terms() + space.rows();
-    let fitting = space.caches().near_bytes() / (space.rows() * space.vector_bytes());
-    (LEAST_PANEL_WORK / work).min(fitting).max(space.vectors_in_line())
+    let worthwhile = (LEAST_PANEL_WORK / (space.terms() + space.rows())).min(fitting_vectors(space));
+    worthwhile.max(space.vectors_in_line()).max(fewest_vectors(space))
 }
 
 pub(super) fn usual(space: &Space<'_>, nr: usize) -> Plan {
@@ -41,7 +51,8 @@ pub(super) fn usual(space: &Space<'_>, nr: usize) -> Plan {
 
 pub(super) fn seeds(space: &Space<'_>) -> Vec<Plan> {
     let single = usual(space, 1);
-    let mut plans = vec![single, Plan { repeat: 0, ..single }, Plan { nc: space.panel(8, 1), ..single }];
+    let mut plans =
+        vec![single, Plan { repeat: 0, ..single }, Plan { nc: space.panel(fewest_vectors(space).max(8), 1), ..single }];
     if space.vectors() > 1 {
         plans.push(usual(space, 2));
     }
@@ -74,7 +85,9 @@ fn vary_turns(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
 
 fn vary_panel(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let widest = 4 * usual_vectors(space).max(4);
-    [1, 2, 4, 8, 16, widest].map(|vectors| Plan { nc: space.panel(vectors, plan.nr), ..plan }).into()
+    [1, 2, 4, 8, 16, widest]
+        .map(|vectors| Plan { nc: space.panel(vectors.max(fewest_vectors(space)), plan.nr), ..plan })
+        .into()
 }
 
 fn vary_rows(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
