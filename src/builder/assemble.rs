@@ -14,9 +14,9 @@ use crate::tuning::report::Report;
 /// What a handle that was tuned for vectors expects of other calls.
 const WIDE_COLUMNS: usize = 32;
 
-/// What the user's choices leave open.
+/// The kernels that the user's choices allow beside the kept one.
 #[derive(Clone, Copy)]
-pub(super) struct Freedom {
+pub(super) struct Extras {
     /// A twin of the kept plan, for calls that walk through memory.
     pub may_stream: bool,
     /// Another kind of kernel, for calls of another width.
@@ -27,7 +27,7 @@ pub(super) fn assemble(
     job: &Job<'_>,
     kernel: Box<Compiled>,
     space: &Space<'_>,
-    Freedom { may_stream, may_add_kinds }: Freedom,
+    Extras { may_stream, may_add_kinds }: Extras,
     report: &mut Report,
 ) -> Result<Box<Product>> {
     if job.signature.is_fixed {
@@ -48,19 +48,19 @@ pub(super) fn assemble(
 /// A sliced kernel reads A once for each column, and the others waste most lanes on a single one. So a handle for any
 /// layout has one of each, where that matters.
 fn for_every_width(job: &Job<'_>, kept: Box<Compiled>, space: &Space<'_>) -> Result<Engine> {
-    let usual_for = |kernel, columns| {
-        let signature = &job.signature.with_typical_columns(columns);
-        let space = Space { signature, ..*space };
-        (list::strategy(kernel).usual(&space, None), list::strategy(kernel).is_certain(&space))
-    };
     if kept.plan.kernel == Kernel::Sliced {
-        let Ok(wide) = Compiled::new(job, usual_for(Kernel::Looped, WIDE_COLUMNS).0) else {
-            return Engine::new(job, kept, None);
+        let signature = &job.signature.with_typical_columns(WIDE_COLUMNS);
+        let looped = list::strategy(Kernel::Looped).usual(&Space { signature, ..*space }, None);
+        return match Compiled::new(job, looped) {
+            Ok(wide) => Ok(Engine::new(job, wide, None)?.with_narrow(job.signature.columns(), kept)),
+            Err(_) => Engine::new(job, kept, None),
         };
-        return Ok(Engine::new(job, wide, None)?.with_narrow(job.signature.columns(), kept));
     }
-    let (engine, (sliced, is_certain)) = (Engine::new(job, kept, None)?, usual_for(Kernel::Sliced, 1));
-    if is_certain && let Ok(narrow) = Compiled::new(job, sliced) {
+    let (engine, sliced) = (Engine::new(job, kept, None)?, list::strategy(Kernel::Sliced));
+    let for_vectors = &Space { signature: &job.signature.with_typical_columns(1), ..*space };
+    if sliced.is_certain(for_vectors)
+        && let Ok(narrow) = Compiled::new(job, sliced.usual(for_vectors, None))
+    {
         return Ok(engine.with_narrow(1, narrow));
     }
     Ok(engine)

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::time::Instant;
 
 use super::Builder;
-use super::assemble::{Freedom, assemble};
+use super::assemble::{Extras, assemble};
 use crate::base::error::{Error, Result};
 use crate::base::scalar::{Element, Scalar};
 use crate::base::target::Target;
@@ -49,11 +49,11 @@ impl<'a, T: Element> Builder<'a, T> {
                 None => tuner.choose(lookup.as_ref(), &mut report)?,
             };
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
-            let freedom = Freedom {
+            let extras = Extras {
                 may_stream: prefetch.is_none_or(|prefetch| prefetch == Prefetch::NextPanel),
                 may_add_kinds: self.plan.is_none() && self.only.is_none() && target != Target::Portable,
             };
-            let product = assemble(job, kernel, space, freedom, &mut report)?;
+            let product = assemble(job, kernel, space, extras, &mut report)?;
             registry::count_create(T::Real::PRECISION, [m, n, k], product.code_bytes())?;
             report.create_time = started.elapsed();
             let pattern = if self.updatable { Some((self.a.clone(), self.scaling()?)) } else { None };

@@ -29,7 +29,7 @@ impl<const N: usize> Sample<N> {
     pub fn new(job: &Job<'_>) -> Result<Self> {
         let (program, signature, element) = (job.program, job.signature, job.signature.format.bytes());
         let sources = job.sums.clone().flat_map(|index| program.sum(index).sources).copied();
-        let terms = sources.clone().count();
+        let terms = program.terms_in(&job.sums);
         let mut inputs = try_with_capacity(WHAT, terms)?;
         inputs.extend(sources.filter(|&source| program.producer(source).is_none()));
         inputs.sort_unstable();

@@ -125,8 +125,7 @@ impl Report {
     /// The speed of a call that takes `seconds`, counting two operations for each entry of A and column of B.
     /// A fused kernel counts two for each product and one for each addition of its plain program.
     pub fn gflops(&self, seconds: f64) -> f64 {
-        let Operations { products, additions, .. } = self.plain_operations;
-        let for_each_column = if self.is_fused { 2 * products + additions } else { 2 * self.entries };
+        let for_each_column = if self.is_fused { self.plain_operations.flops() } else { 2 * self.entries };
         1e-9 * for_each_column as f64 * self.n as f64 / seconds
     }
 }

@@ -1,6 +1,6 @@
 //! The times from one race, and every figure that is derived from them.
 
-use fsspmdm::{Operations, Report};
+use fsspmdm::Report;
 
 use crate::check::Verdict;
 
@@ -112,13 +112,13 @@ impl Case {
 
     /// The share of the plain program's work that the algebra removed.
     pub(super) fn saved_share(&self) -> f64 {
-        let plain = work(self.report.plain_operations);
-        if plain == 0.0 { 0.0 } else { 1.0 - work(self.report.operations) / plain }
+        let plain = self.report.plain_operations.flops() as f64;
+        if plain == 0.0 { 0.0 } else { 1.0 - self.report.operations.flops() as f64 / plain }
     }
 
     /// Operations a second that are really done.
     pub(super) fn executed(&self) -> f64 {
-        work(self.report.operations) * self.report.n as f64 / self.seconds()
+        self.report.operations.flops() as f64 * self.report.n as f64 / self.seconds()
     }
 
     pub(super) fn peak_share(&self) -> Option<f64> {
@@ -128,9 +128,4 @@ impl Case {
     pub(super) fn bandwidth_share(&self) -> f64 {
         if self.traffic == 0.0 { 0.0 } else { self.traffic / self.seconds() / self.bandwidth }
     }
-}
-
-/// Floating-point operations for one column: two for a product, as in the peak, and one for an addition.
-fn work(operations: Operations) -> f64 {
-    (2 * operations.products + operations.additions) as f64
 }

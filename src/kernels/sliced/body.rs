@@ -62,7 +62,7 @@ impl SlicedBody {
                     let sources = if pass.shape.reads_b { b_column } else { buffer };
                     let walk =
                         Walk { table: &self.table, pass, sources, destination, stride, beta: T::from_f64(self.beta) };
-                    if has_fma() { walk.by_shape::<true>() } else { walk.by_shape::<false>() }
+                    walk.by_shape();
                 }
             }
         }
@@ -118,11 +118,11 @@ const NEAR: u8 = Sources::Near as u8;
 const FAR: u8 = Sources::Far as u8;
 
 impl<T: Scalar> Walk<'_, T> {
-    unsafe fn by_shape<const FUSED: bool>(&self) {
+    unsafe fn by_shape(&self) {
         macro_rules! loops {
             ($($sources:ident: $($lanes:literal)*;)*) => {
                 match (self.pass.shape.sources as u8, self.pass.shape.lanes) {
-                    $($(($sources, $lanes) => self.by_values::<FUSED, $sources, $lanes>(),)*)*
+                    $($(($sources, $lanes) => self.by_values::<$sources, $lanes>(),)*)*
                     _ => unreachable!("no slice has such a shape"),
                 }
             };
@@ -133,10 +133,10 @@ impl<T: Scalar> Walk<'_, T> {
         }
     }
 
-    unsafe fn by_values<const FUSED: bool, const SOURCES: u8, const LANES: usize>(&self) {
+    unsafe fn by_values<const SOURCES: u8, const LANES: usize>(&self) {
         // SAFETY: the caller's promise.
         unsafe {
-            match (FUSED, self.pass.shape.shares_values) {
+            match (has_fma(), self.pass.shape.shares_values) {
                 (true, true) => self.with_fma::<SOURCES, LANES, true>(),
                 (true, false) => self.with_fma::<SOURCES, LANES, false>(),
                 (false, true) => self.slices::<false, SOURCES, LANES, true>(),

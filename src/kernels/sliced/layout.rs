@@ -60,7 +60,7 @@ pub(super) struct Table {
 impl Table {
     pub fn new(job: &Job<'_>, plan: &Plan, levels: &Levels<'_>) -> Result<Self> {
         let program = job.program;
-        let terms: usize = job.sums.clone().map(|index| program.sum(index).sources.len()).sum();
+        let terms = program.terms_in(&job.sums);
         let values = Constants::with_capacity(program.precision, terms, program.variable)?;
         let offsets = try_with_capacity(WHAT, terms)?;
         let table = Self { words: Vec::new(), offsets, values, passes: Vec::new(), blocks: Vec::new() };

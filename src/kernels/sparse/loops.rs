@@ -8,6 +8,7 @@ use super::prefetch::{NextPanel, Share};
 use super::rebase::rebase;
 use super::sections::Section;
 use super::shifts::Shifts;
+use super::spread::spread;
 use crate::compile::emitter::Emitter;
 use crate::compile::ir::{Gpr, Inst};
 use crate::compile::panel::Word;
@@ -162,14 +163,7 @@ impl<'a, 's> Loops<'a, 's> {
             self.out.push(Inst::Set { dst: TURNS, value: section.turns as i64 });
             top = Some(self.out.here());
         }
-        let (length, mut issued) = (code.len(), 0);
-        for (position, inst) in code.into_iter().enumerate() {
-            while issued * length < (position + 1) * share.prefetches.len() {
-                self.out.push(share.prefetches[issued]);
-                issued += 1;
-            }
-            self.out.push(inst);
-        }
+        spread(&share.prefetches, &code, |inst| self.out.push(inst));
         if let Some(target) = top {
             self.add(SHIFTS, size_of::<u32>() as isize);
             self.out.push(Inst::Repeat { counter: TURNS, target });

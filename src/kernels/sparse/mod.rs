@@ -27,6 +27,7 @@ mod schedule;
 mod sections;
 mod select;
 mod shifts;
+mod spread;
 mod stages;
 mod updates;
 

@@ -9,10 +9,11 @@
 
 use super::ops::{Kind, Matrix, NONE, Op};
 use super::sections::{Access, Section};
+use super::spread::spread;
 use crate::compile::staging::LARGEST_OFFSET;
 use crate::kernels::plan::{Plan, Prefetch, Stores};
 use crate::matrix::signature::{Operand, Role, Signature};
-use crate::matrix::storage::Order;
+use crate::matrix::storage::{Order, Storage};
 
 /// The rows of all operands that `ahead` is ahead by: enough to cover the latency of memory at its full speed.
 const LEAD: usize = 128;
@@ -67,66 +68,100 @@ fn streams(sections: &[Section], signature: &Signature, strides: &[Option<usize>
     streams
 }
 
-/// Adds the prefetches of the plan, which is for `ahead` or `next-panel`.
-pub(super) fn add(sections: &mut [Section], signature: &Signature, strides: &[Option<usize>], plan: &Plan) {
-    let mut streams = streams(sections, signature, strides, plan.stores);
-    let is_ahead = plan.prefetch == Prefetch::Ahead;
-    let all_rows: usize = streams.iter().map(|stream| stream.rows.len()).sum();
-    let work = |section: &Section| section.ops.len() * section.turns;
-    let total: usize = sections.iter().map(work).sum();
-    let mut prefetches = vec![Vec::new(); sections.len()];
-    for ((operand, Stream { rows, touched }), Operand { storage, .. }) in
-        (0..).zip(&mut streams).zip(&signature.operands)
-    {
-        if rows.is_empty() {
-            continue;
-        }
+/// The rows of one operand in the order in which they are prefetched, and how far that has got.
+struct Queue {
+    matrix: Matrix,
+    stream: Stream,
+    block_rows: usize,
+    /// The rows that the block before has prefetched already.
+    lead: usize,
+    issued: usize,
+}
+
+impl Queue {
+    /// `all_rows` is the number of rows in the streams of all operands.
+    fn new(operand: u8, mut stream: Stream, storage: &Storage, is_ahead: bool, all_rows: usize) -> Self {
         if storage.order == Order::ColumnMajor {
-            *rows = (0..storage.rows as u32).collect();
+            stream.rows = (0..storage.rows as u32).collect();
         } else if !is_ahead {
-            rows.sort_unstable();
+            stream.rows.sort_unstable();
         }
-        let lead = if is_ahead { (LEAD * rows.len()).div_ceil(all_rows).max(LEAD / 8).min(rows.len()) } else { 0 };
-        // Past its end, the list goes on in the following block.
-        let row = |at: usize| match is_ahead {
-            true => rows[at % rows.len()] + (at / rows.len() * storage.rows) as u32,
-            false => rows[at.min(rows.len() - 1)],
+        let rows = stream.rows.len();
+        let (matrix, lead) = if is_ahead {
+            (Matrix::Ahead(operand), (LEAD * rows).div_ceil(all_rows).max(LEAD / 8).min(rows))
+        } else {
+            (Matrix::Next(operand), 0)
         };
-        let (mut done, mut issued) = (0, lead);
-        for ((section, touched), prefetches) in sections.iter_mut().zip(&*touched).zip(&mut prefetches) {
-            done += work(section);
-            let mut wanted = lead + rows.len() * done / total;
-            if is_ahead {
-                // The first-level cache cannot even out more than this.
-                wanted = wanted.clamp(touched + lead / 2, touched + 2 * lead);
-            }
-            let due = wanted.saturating_sub(issued);
-            let each_turn =
-                if done == total { due.div_ceil(section.turns) } else { (due + section.turns / 2) / section.turns };
-            let matrix = if is_ahead { Matrix::Ahead(operand) } else { Matrix::Next(operand) };
-            for slot in 0..each_turn {
-                let access = Access { matrix, row: row(issued + slot), is_store: false };
-                if section.turns > 1 {
-                    section
-                        .rows
-                        .push((access, (0..section.turns).map(|turn| row(issued + turn * each_turn + slot)).collect()));
-                }
-                // Rows that are needed soon keep their order. Others go by operand, which needs fewer registers.
-                let rank = if is_ahead { (slot << 16) / each_turn } else { 0 };
-                prefetches.push((rank, Op::new(Kind::Prefetch(matrix, access.row), NONE, [NONE; 3])));
-            }
-            issued += each_turn * section.turns;
+        Self { matrix, stream, block_rows: storage.rows, lead, issued: lead }
+    }
+
+    fn is_ahead(&self) -> bool {
+        matches!(self.matrix, Matrix::Ahead(_))
+    }
+
+    /// Past its end, `ahead` goes on in the following block, and `next-panel` repeats its last row.
+    fn row(&self, position: usize) -> u32 {
+        let rows = &self.stream.rows;
+        if self.is_ahead() {
+            rows[position % rows.len()] + (position / rows.len() * self.block_rows) as u32
+        } else {
+            rows[position.min(rows.len() - 1)]
         }
     }
-    for (section, mut prefetches) in sections.iter_mut().zip(prefetches) {
-        prefetches.sort_by_key(|prefetch| prefetch.0);
-        let (ops, mut placed) = (std::mem::take(&mut section.ops), 0);
-        for (position, &op) in ops.iter().enumerate() {
-            while placed * ops.len() < (position + 1) * prefetches.len() {
-                section.ops.push(prefetches[placed].1);
-                placed += 1;
-            }
-            section.ops.push(op);
+
+    /// The rows that are due by the end of a section, which is after `done` of `total` operations.
+    fn due(&self, section: usize, done: usize, total: usize) -> usize {
+        let mut wanted = self.lead + self.stream.rows.len() * done / total;
+        if self.is_ahead() {
+            // The first-level cache cannot even out more than this.
+            let touched = self.stream.touched[section];
+            wanted = wanted.clamp(touched + self.lead / 2, touched + 2 * self.lead);
         }
+        wanted.saturating_sub(self.issued)
+    }
+
+    /// Gives each turn of a section so many rows. Their prefetches are added to `ranked`, each with its place in a turn.
+    fn issue(&mut self, each_turn: usize, section: &mut Section, ranked: &mut Vec<(usize, Op)>) {
+        for slot in 0..each_turn {
+            let first = self.issued + slot;
+            let access = Access { matrix: self.matrix, row: self.row(first), is_store: false };
+            if section.turns > 1 {
+                let rows = (0..section.turns).map(|turn| self.row(first + turn * each_turn)).collect();
+                section.rows.push((access, rows));
+            }
+            // Rows that are needed soon keep their order. Others go by operand, which needs fewer registers.
+            let rank = if self.is_ahead() { (slot << 16) / each_turn } else { 0 };
+            ranked.push((rank, Op::new(Kind::Prefetch(self.matrix, access.row), NONE, [NONE; 3])));
+        }
+        self.issued += each_turn * section.turns;
+    }
+}
+
+/// Adds the prefetches of the plan, which is for `ahead` or `next-panel`.
+pub(super) fn add(sections: &mut [Section], signature: &Signature, strides: &[Option<usize>], plan: &Plan) {
+    let streams = streams(sections, signature, strides, plan.stores);
+    let all_rows: usize = streams.iter().map(|stream| stream.rows.len()).sum();
+    let mut queues = Vec::new();
+    for (operand, stream) in streams.into_iter().enumerate() {
+        if !stream.rows.is_empty() {
+            let storage = &signature.operands[operand].storage;
+            queues.push(Queue::new(operand as u8, stream, storage, plan.prefetch == Prefetch::Ahead, all_rows));
+        }
+    }
+
+    let work = |section: &Section| section.ops.len() * section.turns;
+    let (total, mut done) = (sections.iter().map(work).sum(), 0);
+    for (index, section) in sections.iter_mut().enumerate() {
+        done += work(section);
+        let mut ranked = Vec::new();
+        for queue in &mut queues {
+            let (due, turns) = (queue.due(index, done, total), section.turns);
+            let each_turn = if done == total { due.div_ceil(turns) } else { (due + turns / 2) / turns };
+            queue.issue(each_turn, section, &mut ranked);
+        }
+        ranked.sort_by_key(|&(rank, _)| rank);
+        let prefetches: Vec<Op> = ranked.into_iter().map(|(_, op)| op).collect();
+        let ops = std::mem::take(&mut section.ops);
+        spread(&prefetches, &ops, |op| section.ops.push(op));
     }
 }

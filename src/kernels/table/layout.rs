@@ -88,7 +88,7 @@ pub(super) const INDICES_AHEAD: usize = 1024;
 impl Table {
     /// The table of the sums in `sums`: all of them, or a sample of a program that has no temporaries.
     pub fn new(program: &Program, plan: &Plan, sums: Range<usize>) -> Result<Self> {
-        let terms: usize = sums.clone().map(|index| program.sum(index).sources.len()).sum();
+        let terms = program.terms_in(&sums);
         let mut values = Constants::with_capacity(program.precision, terms + 1, program.variable)?;
         values.push(program.beta, None);
         let (shapes, passes, blocks) = Default::default();

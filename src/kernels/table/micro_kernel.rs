@@ -59,7 +59,7 @@ const AHEAD: i32 = 4096;
 
 /// What a micro-kernel does about the caches.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Habits {
+pub(super) struct CacheUse {
     pub streams: bool,
     pub prefetches_values: bool,
     /// Each step prefetches the row that a later index names. A few of those are a tile's header, which does no harm.
@@ -85,13 +85,13 @@ pub(super) fn all<'a>(
         for strip in strips {
             for &shape in &table.shapes {
                 let mut out = Emitter::new(arena, core.machine, precision, 256);
-                let habits = Habits {
+                let cache_use = CacheUse {
                     streams: streams && shape.writes_c,
                     // Unshared tiles have no loads to spare, unless they wait for memory anyway.
                     prefetches_values: is_large && (shape.shares_sources || is_ahead),
                     prefetches_sources: is_ahead,
                 };
-                lower(&mut out, shape, strip, habits);
+                lower(&mut out, shape, strip, cache_use);
                 functions.push(out.finish(0, contract(shape, strip, table.rows_for(shape, job.program), precision))?);
             }
         }
@@ -147,10 +147,10 @@ pub(super) fn contract(
     contract
 }
 
-pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, habits: Habits) {
+pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_use: CacheUse) {
     let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
     argument(INDICES, offset_of!(Args, indices));
-    if habits.prefetches_sources {
+    if cache_use.prefetches_sources {
         argument(LATER_INDICES, offset_of!(Args, ahead));
     }
     argument(TILES, offset_of!(Args, tiles));
@@ -179,7 +179,7 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, habits: 
 
     let advance_indices = |out: &mut Emitter<'_>, bytes: i32| {
         out.push(Inst::Offset { dst: INDICES, src: INDICES.at(bytes) });
-        if habits.prefetches_sources {
+        if cache_use.prefetches_sources {
             out.push(Inst::Offset { dst: LATER_INDICES, src: LATER_INDICES.at(bytes) });
         }
     };
@@ -191,12 +191,12 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, habits: 
     tile.begin(out, shape.start, BETA.at(0), destination);
     if !shape.is_empty {
         let next_step = out.here();
-        if habits.prefetches_values {
+        if cache_use.prefetches_values {
             for line in (0..rows * element).step_by(LINE) {
                 out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
             }
         }
-        if habits.prefetches_sources {
+        if cache_use.prefetches_sources {
             out.push(Inst::Prefetch { hint: Hint::Read, at: LATER_INDICES.at(AHEAD / 2) });
             for source in 0..shape.sources_in_step() as i32 {
                 let row = row_address(out, SOURCE, SOURCE_STRIDE, LATER_INDICES.at(4 * source));
@@ -218,6 +218,6 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, habits: 
         out.push(Inst::Offset { dst: VALUES, src: VALUES.at(element * rows) });
         out.push(Inst::Repeat { counter: STEPS, target: next_step });
     }
-    tile.end(out, habits.streams, destination);
+    tile.end(out, cache_use.streams, destination);
     out.push(Inst::Repeat { counter: TILES, target: next_tile });
 }

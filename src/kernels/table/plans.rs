@@ -32,18 +32,22 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
     }
     plan.mc = if program.outputs > 384 { 256 } else { 0 };
     if comes_from_memory(space) && plan.packing == Packing::None && plan.kc == 0 {
-        plan.prefetch = Prefetch::Ahead;
-        if kernel == Kernel::Looped && nr * space.vector_bytes() > 2 * LINE {
-            plan.mr = 1;
-        }
-        // Results that cannot stay in the cache need not be read into it first.
-        let c_row_bytes = space.signature.columns().saturating_mul(space.column_bytes());
-        if space.signature.is_fixed
-            && c_row_bytes >= LINE
-            && c_row_bytes.saturating_mul(program.outputs) > space.caches().last
-        {
-            plan.stores = Space { stores: Stores::NonTemporal, ..*space }.usable_stores();
-        }
+        return for_memory(space, plan);
+    }
+    plan
+}
+
+/// The plan, changed for a call that [comes from memory](comes_from_memory).
+fn for_memory(space: &Space<'_>, mut plan: Plan) -> Plan {
+    plan.prefetch = Prefetch::Ahead;
+    if plan.kernel == Kernel::Looped && plan.nr * space.vector_bytes() > 2 * LINE {
+        plan.mr = 1;
+    }
+    // Results that cannot stay in the cache need not be read into it first.
+    let c_row_bytes = space.signature.columns().saturating_mul(space.column_bytes());
+    let is_c_too_large = c_row_bytes.saturating_mul(space.program.outputs) > space.caches().last;
+    if space.signature.is_fixed && c_row_bytes >= LINE && is_c_too_large {
+        plan.stores = Space { stores: Stores::NonTemporal, ..*space }.usable_stores();
     }
     plan
 }
@@ -64,12 +68,17 @@ fn comes_from_memory(space: &Space<'_>) -> bool {
 pub(super) fn has_dense_blocks(space: &Space<'_>) -> bool {
     const RUNS: usize = 64;
     const RUN: usize = 12;
-    let program = space.program;
-    let firsts = (0..RUNS).map(|run| run * program.len() / RUNS);
-    let rows = firsts.flat_map(|first| first + 1..program.len().min(first + RUN));
-    let is_like_last =
-        |&row: &usize| program.sum(row).sources.len() > 1 && program.sum(row).sources == program.sum(row - 1).sources;
-    3 * rows.filter(is_like_last).count() >= RUNS * RUN
+    let (program, mut alike) = (space.program, 0);
+    for run in 0..RUNS {
+        let first = run * program.len() / RUNS;
+        for row in first + 1..program.len().min(first + RUN) {
+            let sources = program.sum(row).sources;
+            if sources.len() > 1 && sources == program.sum(row - 1).sources {
+                alike += 1;
+            }
+        }
+    }
+    3 * alike >= RUNS * RUN
 }
 
 /// The seeds that a looped kernel has beside its usual one.

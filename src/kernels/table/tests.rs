@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 
 use super::layout::{INDICES_AHEAD, Shape, Table};
-use super::micro_kernel::{self, Habits};
+use super::micro_kernel::{self, CacheUse};
 use crate::base::scalar::Precision;
 use crate::base::target::Target;
 use crate::compile::core::Core;
@@ -74,7 +74,7 @@ fn is_proved(target: Target, made_for: Purpose, used_for: Purpose, spoil: impl F
     let contract = |(shape, width)| micro_kernel::contract(shape, &strip(width), [ROWS_OF_B, ROWS_OF_C], PRECISION);
 
     let mut out = Emitter::new(&arena, machine, PRECISION, 0);
-    micro_kernel::lower(&mut out, made_for.0, &strip(made_for.1), Habits::default());
+    micro_kernel::lower(&mut out, made_for.0, &strip(made_for.1), CacheUse::default());
     let function = out.finish(0, contract(made_for)).unwrap();
     let mut body = function.body.to_vec();
     for inst in &mut body {

@@ -19,6 +19,11 @@ pub struct Operations {
 }
 
 impl Operations {
+    /// Floating-point operations: two for a product, as in a core's peak, and one for an addition.
+    pub fn flops(self) -> usize {
+        2 * self.products + self.additions
+    }
+
     pub(crate) fn cost(self) -> f64 {
         self.products as f64 + ADDITION_COST * self.additions as f64
     }

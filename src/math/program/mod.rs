@@ -250,6 +250,11 @@ impl Program {
         (0..self.len()).map(|index| self.sum(index))
     }
 
+    /// The number of terms in some sums that follow each other.
+    pub fn terms_in(&self, sums: &Range<usize>) -> usize {
+        (self.starts[sums.end] - self.starts[sums.start]) as usize
+    }
+
     /// The index of the sum that computes a value; `None` for a row of B.
     #[inline]
     pub fn producer(&self, value: Value) -> Option<usize> {
