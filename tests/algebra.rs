@@ -188,3 +188,12 @@ fn the_program_depends_on_nothing_but_the_operator() {
     };
     assert_eq!(found(Layout::packed(1), Effort::Estimate), found(Layout::any(500), Effort::Measure));
 }
+
+#[test]
+fn a_large_sparse_matrix_passes_the_probe_if_its_rows_are_related() {
+    let many_elements = |rng: &mut Rng| {
+        let blocks: Vec<_> = (0..40).map(|_| Matrix::mirrored(rng, 12, 12)).collect();
+        Matrix::from_fn(480, 480, |i, j| if i / 12 == j / 12 { blocks[i / 12].at(i % 12, j % 12) } else { 0.0 })
+    };
+    planted(0.7, many_elements, |report| report.structure.twofold_symmetries == 40);
+}

@@ -99,8 +99,22 @@ fn a_handle_for_any_layout_is_right_at_widths_that_it_was_not_tuned_for() {
         let mut op = builder.create().unwrap();
         op.update_values(&vec![0.0; a.stored_entries()]).unwrap();
         op.update(&a).unwrap();
-        for n in [1, 9] {
+        for n in [1, 3, 9] {
             check(&builder, &op, n);
         }
+    }
+}
+
+#[test]
+fn a_pruned_layer_runs_as_straight_code_and_in_an_order_that_reuses_b() {
+    if Target::detect() == Target::Portable {
+        return;
+    }
+    let mut rng = Rng::with_seed(3);
+    let entries: Vec<_> = (0..70_000).map(|_| (rng.usize(..700), rng.usize(..900), rng.f64() - 0.5)).collect();
+    let a = Operator::from_entries((700, 900), entries).unwrap();
+    for plan in ["sparse nc=32 pack=b section=1500 mr=12 nr=1", "looped nc=32 mc=256 reuse=150 mr=1 nr=2"] {
+        let builder = FsSpmdm::<f32>::builder(&a, Layout::packed(35)).plan(plan.parse().unwrap());
+        check(&builder, &builder.create().unwrap(), 35);
     }
 }

@@ -170,8 +170,8 @@ fn odd_plans_give_the_same_bits(summation: Summation) {
     let (a, wisdom) = (symmetric(), Wisdom::new());
     let builder = builder::<f64>(&a).beta(1.0).summation(summation);
     let expected = bits(&builder.clone().wisdom(&wisdom).create().unwrap());
-    let huge =
-        ["sparse section", "dense kc", "dense mc", "looped kc", "looped mc"].map(|f| format!("{f}={}", usize::MAX));
+    let huge = ["sparse section", "dense kc", "dense mc", "looped kc", "looped mc", "looped reuse"]
+        .map(|f| format!("{f}={}", usize::MAX));
     let odd = ["portable nc=1", "sparse nc=3 section=8 mr=32 nr=7", "dense kc=1 mc=1", "looped nc=65536"];
     for plan in odd.into_iter().chain(huge.iter().map(String::as_str)) {
         let odd = parse(&edited(&wisdom.to_string(), "plan", |_, _| plan.into()));

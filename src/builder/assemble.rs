@@ -3,7 +3,6 @@
 use crate::base::error::Result;
 use crate::kernels::job::Job;
 use crate::kernels::list;
-use crate::kernels::plan::Kernel;
 use crate::kernels::space::Space;
 use crate::matrix::signature::Signature;
 use crate::runtime::compiled::Compiled;
@@ -11,8 +10,8 @@ use crate::runtime::engine::Engine;
 use crate::runtime::product::Product;
 use crate::tuning::report::Report;
 
-/// What a handle that was tuned for vectors expects of other calls.
-const WIDE_COLUMNS: usize = 32;
+/// One for each class of widths: vectors, narrow blocks and wide ones.
+const WIDTHS: [usize; 3] = [1, 4, 32];
 
 /// The kernels that the user's choices allow beside the kept one.
 #[derive(Clone, Copy)]
@@ -45,25 +44,23 @@ pub(super) fn assemble(
     Ok(Product::new(job.signature, engine?, typical))
 }
 
-/// A sliced kernel reads A once for each column, and the others waste most lanes on a single one. So a handle for any
-/// layout has one of each, where that matters.
+/// A table of a large A suits only some widths. So a handle for any layout gets the likeliest kernel for each class of
+/// widths that the kept one does not suit.
 fn for_every_width(job: &Job<'_>, kept: Box<Compiled>, space: &Space<'_>) -> Result<Engine> {
-    if kept.plan.kernel == Kernel::Sliced {
-        let signature = &job.signature.with_typical_columns(WIDE_COLUMNS);
-        let looped = list::strategy(Kernel::Looped).usual(&Space { signature, ..*space }, None);
-        return match Compiled::new(job, looped) {
-            Ok(wide) => Ok(Engine::new(job, wide, None)?.with_narrow(job.signature.columns(), kept)),
-            Err(_) => Engine::new(job, kept, None),
-        };
+    let (typical, mut narrower, mut wider) = (job.signature.columns(), Vec::new(), None);
+    for columns in WIDTHS.into_iter().filter(|&columns| columns != typical) {
+        let space = &Space { signature: &job.signature.with_typical_columns(columns), ..*space };
+        let Some(kind) = list::strategy(kept.plan.kernel).companion(space, &kept.plan) else { continue };
+        let Ok(kernel) = Compiled::new(job, list::strategy(kind).usual(space, None)) else { continue };
+        if columns < typical {
+            narrower.push((columns, kernel));
+        } else {
+            wider = Some(kernel);
+        }
     }
-    let (engine, sliced) = (Engine::new(job, kept, None)?, list::strategy(Kernel::Sliced));
-    let for_vectors = &Space { signature: &job.signature.with_typical_columns(1), ..*space };
-    if sliced.is_certain(for_vectors)
-        && let Ok(narrow) = Compiled::new(job, sliced.usual(for_vectors, None))
-    {
-        return Ok(engine.with_narrow(1, narrow));
-    }
-    Ok(engine)
+    let Some(wider) = wider else { return Ok(Engine::new(job, kept, None)?.with_narrow(narrower)) };
+    narrower.push((typical, kept));
+    Ok(Engine::new(job, wider, None)?.with_narrow(narrower))
 }
 
 /// `space` gives the plan for calls that walk through memory, if there may be one.

@@ -49,9 +49,10 @@ impl<'a, T: Element> Builder<'a, T> {
                 None => tuner.choose(lookup.as_ref(), &mut report)?,
             };
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
+            let is_free_to_choose = self.plan.is_none() && self.only.is_none() && target != Target::Portable;
             let extras = Extras {
                 may_stream: prefetch.is_none_or(|prefetch| prefetch == Prefetch::NextPanel),
-                may_add_kinds: self.plan.is_none() && self.only.is_none() && target != Target::Portable,
+                may_add_kinds: space.signature.favours_all_widths && is_free_to_choose,
             };
             let product = assemble(job, kernel, space, extras, &mut report)?;
             registry::count_create(T::Real::PRECISION, [m, n, k], product.code_bytes())?;

@@ -100,7 +100,7 @@ impl<'a, T: Element> Builder<'a, T> {
     /// With [`Stores::NonTemporal`], says that C will not be read soon and may be written past the cache.
     ///
     /// Even with the default, [`Stores::Cached`], a looped or dense kernel may write past the cache if the layout is
-    /// fixed and C is larger than the last-level cache. A [`plan`](Self::plan) decides this for itself.
+    /// fixed and the call works through more than the last-level cache keeps. A [`plan`](Self::plan) decides this for itself.
     pub fn stores(self, stores: Stores) -> Self {
         Self { stores, ..self }
     }

@@ -223,7 +223,13 @@ impl<'a, T: Scalar> FusedBuilder<'a, T> {
             operands.push(Operand { role, storage });
         }
         let blocks = self.blocks.unwrap_or(USUAL_BYTES / block_bytes.max(1)).max(1);
-        Ok(Signature { operands, is_fixed: true, format: Format::of::<T>(), graph_blocks: Some(blocks) })
+        Ok(Signature {
+            operands,
+            is_fixed: true,
+            favours_all_widths: false,
+            format: Format::of::<T>(),
+            graph_blocks: Some(blocks),
+        })
     }
 
     /// Finds the program, and hands `finish` the job, its plans, and a report with no plan kept yet.

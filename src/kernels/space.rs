@@ -76,6 +76,18 @@ impl Space<'_> {
         columns.saturating_mul(self.rows() * self.column_bytes())
     }
 
+    /// The same, with the entries of A.
+    pub fn bytes_with_entries(&self) -> usize {
+        self.typical_bytes().saturating_add(self.terms() * (size_of::<u32>() + self.program.precision.bytes()))
+    }
+
+    /// Whether a call walks through about as much as the caches hold or more, on rows too short for the hardware to
+    /// prefetch along.
+    pub fn comes_from_memory(&self) -> bool {
+        let is_tall = self.program.inputs * LINE > self.caches().second;
+        is_tall && !self.is_wide() && self.bytes_with_entries() > self.caches().last / 4 * 3
+    }
+
     pub fn terms(&self) -> usize {
         self.program.coefficients().len()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use super::job::Job;
-use super::plan::Plan;
+use super::plan::{Kernel, Plan};
 use super::space::Space;
 use crate::base::error::Result;
 use crate::compile::ir::{Function, Machine};
@@ -68,6 +68,11 @@ pub(crate) trait Strategy: Sync {
 
     /// A twin of the kept plan for calls that walk through memory one panel at a time, if it has one.
     fn streaming(&self, _space: &Space<'_>, _plan: Plan) -> Option<Plan> {
+        None
+    }
+
+    /// The kind of kernel that should take calls of the space's width, if the kept plan would be slow on them.
+    fn companion(&self, _space: &Space<'_>, _kept: &Plan) -> Option<Kernel> {
         None
     }
 

@@ -24,12 +24,13 @@ pub struct Layout {
     order: Option<Order>,
     /// `None` where there are no gaps.
     leading: Option<(usize, usize)>,
+    favours_all_widths: bool,
 }
 
 impl Layout {
     /// Row-major B and C with `n` columns and no gaps.
     pub const fn packed(n: usize) -> Self {
-        Self { n, order: Some(Order::RowMajor), leading: None }
+        Self { n, order: Some(Order::RowMajor), leading: None, favours_all_widths: false }
     }
 
     /// Row-major B and C with `n` columns, whose rows start `ldb` and `ldc` elements apart.
@@ -39,13 +40,19 @@ impl Layout {
 
     /// Column-major B and C with `n` columns that start `ldb` and `ldc` elements apart: K and M if there are no gaps.
     pub const fn column_major(n: usize, ldb: usize, ldc: usize) -> Self {
-        Self { n, order: Some(Order::ColumnMajor), leading: Some((ldb, ldc)) }
+        Self { order: Some(Order::ColumnMajor), ..Self::strided(n, ldb, ldc) }
     }
 
     /// Any N, order and leading dimensions, taken from each call's views. Slices count as row-major with no gaps.
     /// The handle is tuned for, and is fastest on, row-major matrices of `typical_n` columns with no gaps.
     pub const fn any(typical_n: usize) -> Self {
-        Self { n: typical_n, order: None, leading: None }
+        Self { favours_all_widths: true, ..Self::about(typical_n) }
+    }
+
+    /// Like [`any`](Self::any), where only calls of about `typical_n` columns need to be fast. For a large A, the handle
+    /// then holds one copy of it, and not one for each class of widths.
+    pub const fn about(typical_n: usize) -> Self {
+        Self { order: None, ..Self::packed(typical_n) }
     }
 
     /// The signature of a product with an A of this shape.
@@ -57,6 +64,7 @@ impl Layout {
         Ok(Signature {
             operands: vec![b, c],
             is_fixed: self.order.is_some(),
+            favours_all_widths: self.favours_all_widths,
             format: Format::of::<T>(),
             graph_blocks: None,
         })

@@ -48,6 +48,8 @@ pub(crate) struct Signature {
     pub operands: Vec<Operand>,
     /// Otherwise the columns, order and strides are only typical, and each call brings its own.
     pub is_fixed: bool,
+    /// Whether calls of other widths than the typical one should be fast too.
+    pub favours_all_widths: bool,
     pub format: Format,
     /// For a graph, the blocks in a typical call. `None` for C = A·B.
     pub graph_blocks: Option<usize>,

@@ -23,8 +23,8 @@ pub(crate) struct Engine {
     pub(super) streaming: Option<Box<Compiled>>,
     /// For outputs that non-temporal stores cannot write.
     unaligned: Option<Box<Compiled>>,
-    /// For calls with at most so many columns.
-    narrow: Option<(usize, Box<Compiled>)>,
+    /// For calls with at most so many columns, the narrowest first.
+    narrow: Vec<(usize, Box<Compiled>)>,
     work_per_column: usize,
 }
 
@@ -35,12 +35,12 @@ impl Engine {
         let cached = Plan { stores: Stores::Cached, ..usual.plan };
         let unaligned = if usual.needs_alignment() { Some(Compiled::new(job, cached)?) } else { None };
         let work_per_column = job.program.coefficients().len() + job.program.values();
-        Ok(Self { usual, streaming, unaligned, narrow: None, work_per_column })
+        Ok(Self { usual, streaming, unaligned, narrow: Vec::new(), work_per_column })
     }
 
-    /// With a kernel for calls of at most so many columns. It must accept all of those.
-    pub fn with_narrow(self, most_columns: usize, kernel: Box<Compiled>) -> Self {
-        Self { narrow: Some((most_columns, kernel)), ..self }
+    /// With kernels for calls of at most so many columns, the narrowest first. Each must accept all of those.
+    pub fn with_narrow(self, narrow: Vec<(usize, Box<Compiled>)>) -> Self {
+        Self { narrow, ..self }
     }
 
     pub fn code_bytes(&self) -> usize {
@@ -52,16 +52,14 @@ impl Engine {
         for kernel in [&mut self.usual].into_iter().chain(&mut self.streaming).chain(&mut self.unaligned) {
             kernel.update(values);
         }
-        if let Some((_, narrow)) = &mut self.narrow {
+        for (_, narrow) in &mut self.narrow {
             narrow.update(values);
         }
     }
 
     #[inline]
     fn kernel_for<const N: usize>(&self, call: &Call<N>) -> &Compiled {
-        if let Some((most_columns, narrow)) = &self.narrow
-            && call.columns <= *most_columns
-        {
+        if let Some((_, narrow)) = self.narrow.iter().find(|(most_columns, _)| call.columns <= *most_columns) {
             return narrow;
         }
         match (&self.streaming, &self.unaligned) {

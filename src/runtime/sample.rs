@@ -9,10 +9,10 @@ use crate::kernels::job::Job;
 use crate::matrix::signature::Row;
 use crate::matrix::storage::Storage;
 use crate::matrix::strided::Strided;
-use crate::system::room::try_with_capacity;
+use crate::system::room::{prefer_large_pages, try_with_capacity};
 
 /// Bounds the time of one run, in multiply-adds.
-const SAMPLE_WORK: usize = 1 << 24;
+const SAMPLE_WORK: usize = 1 << 26;
 
 /// `N` is at least the number of operands.
 pub(crate) struct Sample<const N: usize> {
@@ -62,6 +62,10 @@ impl<const N: usize> Sample<N> {
                 (offsets[index] + storage.extent().saturating_mul(element).min(LARGEST_MAPPING)).next_multiple_of(PAGE);
         }
         let mut memory = map_zeros(bytes)?;
+        let is_mostly_touched = bytes / 2 <= column_bytes.saturating_mul(columns.min(wanted_columns.max(64)));
+        if is_mostly_touched {
+            prefer_large_pages(memory.as_mut_ptr(), bytes);
+        }
         for (matrix, offset) in matrices.iter_mut().zip(offsets) {
             matrix.start = memory.as_mut_ptr().wrapping_add(offset);
         }

@@ -16,6 +16,8 @@ use crate::runtime::compiled::Compiled;
 
 /// Larger programs are timed on some of their rows.
 const SAMPLE_TERMS: usize = 400_000;
+/// Larger last-level caches are shared by many cores.
+const MOST_SAMPLE_BYTES: usize = 128 << 20;
 
 pub(crate) struct Tuner<'a> {
     pub job: &'a Job<'a>,
@@ -104,8 +106,13 @@ impl Tuner<'_> {
         if work <= SAMPLE_TERMS || program.temporaries() > 0 || self.job.signature.is_graph() {
             return self.job.sums.clone();
         }
-        let share = program.len() as u64 * SAMPLE_TERMS as u64 / work as u64;
-        let count = (share as usize).max(64).min(program.len());
+        let mut share = SAMPLE_TERMS as f64 / work as f64;
+        if self.space.comes_from_memory() {
+            // A sample that fits the caches would favour the wrong plans.
+            let wanted_bytes = (2 * self.space.caches().last).min(MOST_SAMPLE_BYTES);
+            share = share.max(wanted_bytes as f64 / self.space.bytes_with_entries() as f64);
+        }
+        let count = ((share * program.len() as f64) as usize).max(64).min(program.len());
         let first = (program.len() - count) / 2;
         first..first + count
     }

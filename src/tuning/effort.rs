@@ -10,7 +10,8 @@ use crate::base::error::{Error, Result};
 pub enum Effort {
     /// Times nothing, and compiles the plan that is likely to be fastest.
     Estimate,
-    /// Times the main candidates, and varies the fastest for up to 60 ms, or 250 ms for a fused kernel.
+    /// Times the main candidates, and varies the fastest for up to 60 ms; longer for a fused kernel or a product
+    /// that comes from memory.
     /// A large sparse A that is applied to one vector is not timed, since one kind of kernel is all but sure to win.
     #[default]
     Measure,

@@ -48,6 +48,8 @@ impl<'a> Search<'a> {
             Effort::Patient => (Duration::from_secs(2), 4),
             // A graph is a solver's whole step, and each of its candidates takes longer to compile.
             _ if space.signature.is_graph() => (Duration::from_millis(250), 2),
+            // Its few candidates are slow to build and to time, and differ by a factor of two.
+            _ if space.comes_from_memory() => (Duration::from_millis(400), 1),
             _ => (Duration::from_millis(60), if space.is_wide() { 2 } else { 1 }),
         };
         let mut leaders = self.contest(Vec::new(), seeds, budget.max(LEAST_TIME_FOR_SEEDS));
@@ -79,7 +81,9 @@ impl<'a> Search<'a> {
         let holder = leaders.first().map(|leader| leader.kernel.plan);
         let mut field = leaders;
         for plan in plans {
-            if self.timer.stopwatch.elapsed() > deadline && !field.is_empty() {
+            // However slow one kind is to compile, every other has its turn.
+            let has_had_turn = field.iter().any(|contender| contender.kernel.plan.kernel == plan.kernel);
+            if self.timer.stopwatch.elapsed() > deadline && has_had_turn {
                 self.candidates.push(Candidate::not_built(plan, "the time budget was spent"));
                 continue;
             }

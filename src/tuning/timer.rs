@@ -21,8 +21,10 @@ pub(super) struct Timer {
 
 /// A kernel this much slower than the fastest is timed again only in the last round.
 const HOPELESS: f64 = 1.3;
-/// A run this long does not need the caches and predictors warmed for it.
+/// A run this long is steady enough to be timed in fewer rounds.
 const LONG_RUN: f64 = 200e-6;
+/// Code of this size takes up to twice as long right after another kernel, however long its run is.
+const LONG_CODE_BYTES: usize = 64 << 10;
 
 impl Timer {
     pub fn new(stopwatch: Box<dyn Stopwatch>, effort: Effort) -> Self {
@@ -56,7 +58,7 @@ impl Timer {
                 if has_had_enough {
                     continue;
                 }
-                if !is_long {
+                if !is_long || kernel.code_bytes() > LONG_CODE_BYTES {
                     _ = self.stopwatch.time(kernel, 1 + *runs / 4);
                 }
                 if let Ok(seconds) = self.stopwatch.time(kernel, *runs) {

@@ -85,6 +85,7 @@ impl Choices<'_> {
                 plan.nr = 1 + self.below(6);
                 plan.mr = 1 + self.below((registers - plan.nr - 1) / plan.nr);
                 (plan.mc, plan.kc) = (self.among(&[0, 0, 1, 5]), self.among(&[0, 0, 1, 3, 16]));
+                plan.reuse = self.among(&[0, 0, 1, 4, 100]);
                 plan.prefetch = self.among(&[Prefetch::None, Prefetch::Ahead]);
             }
             Kernel::Sliced => (plan.mc, plan.mr) = (self.among(&[0, 0, 1, 5, 20]), self.among(&[1, 3, 32])),

@@ -44,8 +44,12 @@ impl Options {
     fn create_as<T: Scalar>(&self, a: &Operator, tuning: &Tuning, n: usize) -> fsspmdm::Result<FsSpmdm<T>> {
         let alpha = T::from_f64(T::PRECISION.scalar("alpha", self.alpha)?);
         let beta = T::from_f64(T::PRECISION.scalar("beta", self.beta)?);
-        // A handle for any layout would also hold a copy of A for the widths that other classes serve.
-        let layout = if n == 1 && self.n.is_none() { Layout::packed(1) } else { Layout::any(n) };
+        let layout = match self.n {
+            Some(_) => Layout::any(n),
+            // Other classes serve the other widths.
+            None if n == 1 => Layout::packed(1),
+            None => Layout::about(n),
+        };
         tuned!(FsSpmdm::builder(a, layout), tuning).alpha(alpha).beta(beta).create()
     }
 }

@@ -91,6 +91,8 @@ pub struct Plan {
     pub mc: usize,
     /// `Looped` and `Dense`: columns of A in a block.
     pub kc: usize,
+    /// `Looped` and `Dense`: rows of A are taken in an order that suits a cache of this many rows of B; 0 keeps theirs.
+    pub reuse: usize,
     /// `Sparse`: about this many operations get a loop over the panel of their own, and so stay decoded.
     pub section: usize,
     /// `Sparse`, for a fused kernel: operations that repeat become loops, with about this many to a turn; 0 for none.
@@ -120,6 +122,7 @@ impl Plan {
             packing: Packing::None,
             mc: 0,
             kc: 0,
+            reuse: 0,
             section: 0,
             repeat: 0,
             mr: 1,

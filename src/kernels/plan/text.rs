@@ -72,12 +72,13 @@ macro_rules! word_fields {
 word_fields!(Prefetch, Stores, Packing);
 
 impl Plan {
-    fn fields(&mut self) -> [(&'static str, &mut dyn Field); 13] {
+    fn fields(&mut self) -> [(&'static str, &mut dyn Field); 14] {
         [
             ("nc", &mut self.nc),
             ("pack", &mut self.packing),
             ("mc", &mut self.mc),
             ("kc", &mut self.kc),
+            ("reuse", &mut self.reuse),
             ("section", &mut self.section),
             ("repeat", &mut self.repeat),
             ("mr", &mut self.mr),

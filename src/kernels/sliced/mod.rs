@@ -54,12 +54,17 @@ impl Strategy for Sliced {
     /// Such an A is too large for straight code, and no other table of it is as small.
     fn is_certain(&self, space: &Space<'_>) -> bool {
         space.is_one_vector()
-            && space.terms() > 100_000
+            && !space.program.is_unrollable(1)
             && space.terms() < space.program.inputs.saturating_mul(space.program.outputs) / 8
     }
 
     fn axes(&self, _: &Space<'_>) -> &'static [Axis] {
         &[vary_sharing, vary_blocks]
+    }
+
+    /// It reads A once for each column.
+    fn companion(&self, space: &Space<'_>, _: &Plan) -> Option<Kernel> {
+        if space.signature.columns() > 4 { Some(Kernel::Looped) } else { None }
     }
 
     fn lower<'a>(&self, _: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {

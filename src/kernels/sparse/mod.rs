@@ -47,12 +47,17 @@ use body::SparseBody;
 
 pub(super) struct Sparse;
 
+/// At one vector, the code for A itself is no larger than A's compressed rows. This bounds the time to generate it.
+const MOST_PLAIN: usize = 400_000;
+
 /// Whether the code stays within bounds. A graph has no other kind of kernel, so one vector at a time always does.
 fn fits(program: &Program, signature: &Signature, plan: &Plan) -> bool {
     if signature.is_graph() {
         plan.nr == 1 || program.coefficients().len() * plan.nr <= Graph::MAX_OPERATIONS
     } else {
+        let is_one_vector_of_a = plan.nr == 1 && program.temporaries() == 0;
         program.is_unrollable(plan.nr)
+            || is_one_vector_of_a && program.coefficients().len() + program.values() <= MOST_PLAIN
     }
 }
 
@@ -87,11 +92,15 @@ impl Strategy for Sparse {
     }
 
     fn objection(&self, space: &Space<'_>, plan: &Plan) -> Option<&'static str> {
-        if fits(space.program, space.signature, plan) { None } else { Some("its code would be too large") }
+        let is_long = !space.signature.is_graph() && !space.program.is_unrollable(plan.nr);
+        if !fits(space.program, space.signature, plan) || is_long && plans::sharing_loads(space) != Some(*plan) {
+            return Some("its code would be too large");
+        }
+        None
     }
 
     fn axes(&self, space: &Space<'_>) -> &'static [Axis] {
-        if space.signature.is_graph() { graph_plans::AXES } else { plans::AXES }
+        if space.signature.is_graph() { graph_plans::AXES } else { plans::axes(space) }
     }
 
     fn streaming(&self, space: &Space<'_>, plan: Plan) -> Option<Plan> {

@@ -7,6 +7,8 @@ use crate::math::program::Operations;
 
 /// The operations, over all vectors of a strip, that stay in every core's cache of decoded instructions.
 const DECODED: usize = 1500;
+/// More terms than this outgrow every core's first-level cache of instructions.
+const LONG_CODE: usize = 8000;
 
 pub(super) fn usual(space: &Space<'_>, nr: usize) -> Plan {
     let Operations { products, additions } = space.operations;
@@ -26,7 +28,15 @@ pub(super) fn usual(space: &Space<'_>, nr: usize) -> Plan {
 
 pub(super) fn seeds(space: &Space<'_>) -> Vec<Plan> {
     let single = usual(space, 1);
+    if is_bound_by_decoding(space) {
+        return vec![single];
+    }
     let mut plans = vec![single, usual(space, 2)];
+    plans.extend(sharing_loads(space));
+    // Sections and full registers pay only together, so varying one at a time seldom gets here.
+    if space.program.temporaries() == 0 && space.vectors() >= 8 && space.terms() > DECODED / 2 {
+        plans.push(Plan { section: DECODED / 2, mr: (space.registers() - 4) / 2, ..usual(space, 2) });
+    }
     // Wider strips take long to compile, and spill unless there are many registers or few operations.
     if space.terms() < 200 || space.likes_wide_strips() && (space.program.temporaries() == 0 || space.is_wide()) {
         plans.push(usual(space, space.even_width(5).max(2)));
@@ -58,19 +68,42 @@ pub(super) fn seeds(space: &Space<'_>) -> Vec<Plan> {
     plans
 }
 
+/// For a large A without structure, such as a pruned layer: as many rows as there are registers share each load from B.
+pub(super) fn sharing_loads(space: &Space<'_>) -> Option<Plan> {
+    let (program, mr) = (space.program, space.registers() - 4);
+    let rows_meet = space.terms().saturating_mul(mr) >= program.inputs.saturating_mul(program.outputs);
+    let is_suitable = rows_meet && program.temporaries() == 0 && space.terms() > LONG_CODE;
+    if is_suitable && space.vectors() >= 8 && space.is_in_place() {
+        Some(Plan { packing: Packing::B, nc: space.panel(8, 1), section: DECODED, mr, ..usual(space, 1) })
+    } else {
+        None
+    }
+}
+
 /// A twin of the kept plan that prefetches the next call's B and C, if calls may come one panel at a time.
 pub(super) fn streaming(space: &Space<'_>, plan: Plan) -> Option<Plan> {
     let n = space.signature.columns();
     let is_one_panel = space.signature.is_fixed && space.is_in_place() && n <= plan.nc;
     let bytes = space.rows().saturating_mul(n.saturating_mul(space.column_bytes()));
-    if plan.packing == Packing::None && is_one_panel && (4096..1 << 19).contains(&bytes) {
+    if plan.packing == Packing::None && is_one_panel && (4096..1 << 19).contains(&bytes) && !is_bound_by_decoding(space)
+    {
         Some(Plan { prefetch: Prefetch::NextPanel, ..plan })
     } else {
         None
     }
 }
 
-pub(super) const AXES: &[Axis] = &[vary_section, vary_rows, vary_prefetch, vary_panel, vary_width, vary_instructions];
+pub(super) fn axes(space: &Space<'_>) -> &'static [Axis] {
+    if is_bound_by_decoding(space) {
+        return &[];
+    }
+    &[vary_section, vary_rows, vary_prefetch, vary_panel, vary_width, vary_instructions]
+}
+
+/// Whether long code runs once in a call. All plans then take about as long as fetching it, and each is slow to compile.
+fn is_bound_by_decoding(space: &Space<'_>) -> bool {
+    space.vectors() == 1 && space.terms() > LONG_CODE && space.is_in_place() && !space.signature.is_graph()
+}
 
 fn is_streamed(space: &Space<'_>) -> bool {
     space.is_wide() && space.is_in_place()

@@ -9,6 +9,7 @@
 
 use std::ops::Range;
 
+use super::reuse;
 use crate::base::error::{Error, Result};
 use crate::compile::constants::Constants;
 use crate::kernels::levels::{Levels, WHAT};
@@ -98,7 +99,13 @@ impl Table {
         let table = Self { indices, values, shapes, passes, blocks, buffer_rows, copied_rows };
         let mut writer = TableWriter { program, plan, levels, first_open_pass: 0, table };
         let size = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
-        levels.in_blocks(sums, size, |block| writer.add_block(block.iter().copied()))?;
+        if plan.reuse > 0 && program.temporaries() == 0 {
+            for block in reuse::order(program, sums, plan.reuse)?.chunks(size) {
+                writer.add_block(block.iter().copied())?;
+            }
+        } else {
+            levels.in_blocks(sums, size, |block| writer.add_block(block.iter().copied()))?;
+        }
         let mut table = writer.table;
         try_reserve(WHAT, &mut table.indices, INDICES_AHEAD)?;
         table.indices.extend([0; INDICES_AHEAD]);
@@ -189,7 +196,11 @@ impl TableWriter<'_> {
         try_reserve(WHAT, &mut self.table.indices, parts.iter().map(|part| part.len as usize + 2).sum())?;
         ensure_room(WHAT, 160 * parts.len())?;
         // Equal lengths side by side make tiles, and loops whose ends are predictable.
-        parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len, part.pattern));
+        if self.plan.reuse > 0 && self.plan.mr == 1 {
+            parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len > 0));
+        } else {
+            parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len, part.pattern));
+        }
         for parts in parts.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
             self.first_open_pass = self.table.passes.len();
             if self.plan.kernel == Kernel::Dense {

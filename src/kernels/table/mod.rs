@@ -7,6 +7,7 @@ mod body;
 mod layout;
 mod micro_kernel;
 mod plans;
+mod reuse;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +24,7 @@ use crate::compile::staging::Staging;
 pub(super) struct Looped;
 pub(super) struct Dense;
 
-const PARAMETERS: &[&str] = &["mc", "kc", "mr", "nr", "bits", "prefetch", "stores"];
+const PARAMETERS: &[&str] = &["mc", "kc", "reuse", "mr", "nr", "bits", "prefetch", "stores"];
 
 fn broken_rule(plan: &Plan, machine: &Machine) -> Option<&'static str> {
     if plan.mr > plans::most_rows(plan, machine) {
@@ -55,6 +56,10 @@ impl Strategy for Looped {
 
     fn axes(&self, space: &Space<'_>) -> &'static [Axis] {
         plans::axes(space)
+    }
+
+    fn companion(&self, space: &Space<'_>, kept: &Plan) -> Option<Kernel> {
+        plans::companion(space, kept)
     }
 
     fn lower<'a>(&self, arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
@@ -96,6 +101,10 @@ impl Strategy for Dense {
 
     fn axes(&self, space: &Space<'_>) -> &'static [Axis] {
         plans::axes(space)
+    }
+
+    fn companion(&self, space: &Space<'_>, kept: &Plan) -> Option<Kernel> {
+        plans::companion(space, kept)
     }
 
     fn lower<'a>(&self, arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {

@@ -4,6 +4,7 @@ use crate::compile::ir::Machine;
 use crate::kernels::plan::{Kernel, Packing, Plan, Prefetch, Stores};
 use crate::kernels::space::Space;
 use crate::kernels::strategy::Axis;
+use crate::math::program::Value;
 use crate::system::caches::LINE;
 
 /// The largest `mr` for which a micro-kernel fits the registers.
@@ -31,41 +32,44 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
         }
     }
     plan.mc = if program.outputs > 384 { 256 } else { 0 };
-    if comes_from_memory(space) && plan.packing == Packing::None && plan.kc == 0 {
+    if space.comes_from_memory() && plan.packing == Packing::None && plan.kc == 0 {
         return for_memory(space, plan);
     }
     plan
 }
 
-/// The plan, changed for a call that [comes from memory](comes_from_memory).
+/// The plan, changed for a call that [comes from memory](Space::comes_from_memory).
 fn for_memory(space: &Space<'_>, mut plan: Plan) -> Plan {
     plan.prefetch = Prefetch::Ahead;
-    if plan.kernel == Kernel::Looped && plan.nr * space.vector_bytes() > 2 * LINE {
+    if plan.kernel == Kernel::Looped && has_long_strips(space, &plan) {
         plan.mr = 1;
     }
-    // Results that cannot stay in the cache need not be read into it first.
+    // Results that the call itself pushes out of the cache need not be read into it first.
     let c_row_bytes = space.signature.columns().saturating_mul(space.column_bytes());
-    let is_c_too_large = c_row_bytes.saturating_mul(space.program.outputs) > space.caches().last;
-    if space.signature.is_fixed && c_row_bytes >= LINE && is_c_too_large {
+    let is_c_large = c_row_bytes.saturating_mul(space.program.outputs) > space.caches().last / 3;
+    if !space.signature.favours_all_widths && c_row_bytes >= LINE && is_c_large {
         plan.stores = Space { stores: Stores::NonTemporal, ..*space }.usable_stores();
     }
     plan
 }
 
-/// Whether a call walks through more than the caches hold, on rows too short for the hardware to prefetch along.
-///
-/// Candidates are timed on a part that does fit, which favours the wrong ones. So little is left to the timer.
-fn comes_from_memory(space: &Space<'_>) -> bool {
-    let table_bytes = space.terms() * (size_of::<u32>() + space.program.precision.bytes());
-    let is_tall = space.program.inputs * LINE > space.caches().second;
-    // Longer rows take several prefetches each, which pay only if little is left in the cache.
-    let has_long_rows = space.vectors() > 2 * LINE / space.vector_bytes();
-    let limit = space.caches().last + if has_long_rows { space.caches().last / 2 } else { 0 };
-    is_tall && !space.is_wide() && space.typical_bytes().saturating_add(table_bytes) > limit
+/// Whether one row has enough sums in flight.
+fn has_long_strips(space: &Space<'_>, plan: &Plan) -> bool {
+    plan.nr * space.vector_bytes() > 2 * LINE
 }
 
 /// Whether many rows have the same sources as their neighbours, as with several unknowns at each node of a mesh.
 pub(super) fn has_dense_blocks(space: &Space<'_>) -> bool {
+    many_rows_follow(space, |before, sources| before == sources)
+}
+
+/// Whether many rows read the rows of B after those that their neighbours read, as in a stencil.
+fn has_diagonals(space: &Space<'_>) -> bool {
+    many_rows_follow(space, |before, sources| before.iter().map(|source| source + 1).eq(sources.iter().copied()))
+}
+
+/// Whether, in a sample, a third of the rows follow the one before by this rule on their sources.
+fn many_rows_follow(space: &Space<'_>, follows: fn(&[Value], &[Value]) -> bool) -> bool {
     const RUNS: usize = 64;
     const RUN: usize = 12;
     let (program, mut alike) = (space.program, 0);
@@ -73,7 +77,7 @@ pub(super) fn has_dense_blocks(space: &Space<'_>) -> bool {
         let first = run * program.len() / RUNS;
         for row in first + 1..program.len().min(first + RUN) {
             let sources = program.sum(row).sources;
-            if sources.len() > 1 && sources == program.sum(row - 1).sources {
+            if sources.len() > 1 && follows(program.sum(row - 1).sources, sources) {
                 alike += 1;
             }
         }
@@ -81,11 +85,27 @@ pub(super) fn has_dense_blocks(space: &Space<'_>) -> bool {
     3 * alike >= RUNS * RUN
 }
 
+/// The plan with its rows in an order that reuses B from the first-level cache, if their own order may not.
+fn reordered(space: &Space<'_>, plan: Plan) -> Option<Plan> {
+    let program = space.program;
+    let reuse = space.caches().first / 4 * 3 / (plan.nr * space.vector_bytes());
+    let rows_fit = space.terms() < reuse * program.len() / 2 && program.inputs > reuse;
+    let is_suitable = rows_fit && program.temporaries() == 0 && space.terms() > 3 * program.inputs;
+    if is_suitable && has_long_strips(space, &plan) && !has_diagonals(space) && !has_dense_blocks(space) {
+        Some(Plan { reuse, mr: 1, kc: 0, prefetch: Prefetch::None, packing: Packing::None, ..plan })
+    } else {
+        None
+    }
+}
+
 /// The seeds that a looped kernel has beside its usual one.
 pub(super) fn more_looped_seeds(space: &Space<'_>, looped: Plan) -> Vec<Plan> {
     let mut plans = Vec::new();
     if space.has_few_columns_to_transpose() {
         plans.push(Plan { nc: 1, ..looped });
+    }
+    if space.terms() > 2000 {
+        plans.extend(reordered(space, usual(space, Kernel::Looped, space.even_width(16))));
     }
     if space.terms() > 8000 && can_pack(space, looped.nr.min(4)) {
         plans.push(Plan { packing: Packing::B, kc: 0, ..usual(space, Kernel::Looped, space.even_width(4)) });
@@ -95,6 +115,16 @@ pub(super) fn more_looped_seeds(space: &Space<'_>, looped: Plan) -> Vec<Plan> {
         }
     }
     plans
+}
+
+/// A tile wastes most lanes on a single column, and on a few it has only its rows in flight.
+pub(super) fn companion(space: &Space<'_>, kept: &Plan) -> Option<Kernel> {
+    match space.signature.columns() {
+        _ if space.terms() <= 8000 => None,
+        1 => Some(Kernel::Sliced),
+        2..=4 if kept.mr < 3 && kept.nr > 1 => Some(Kernel::Looped),
+        _ => None,
+    }
 }
 
 fn can_pack(space: &Space<'_>, nr: usize) -> bool {
@@ -108,15 +138,21 @@ fn can_pack(space: &Space<'_>, nr: usize) -> bool {
 }
 
 pub(super) fn axes(space: &Space<'_>) -> &'static [Axis] {
-    if comes_from_memory(space) && space.terms() < 64 * space.program.inputs {
-        return &[];
+    if space.comes_from_memory() && space.terms() < 64 * space.program.inputs {
+        return &[vary_prefetch, vary_stores];
     }
     &[vary_prefetch, vary_width, vary_packing, vary_depth, vary_rows, vary_blocks, vary_vectors]
 }
 
 fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let is_far = space.program.inputs * (plan.nr * space.vector_bytes()).max(LINE) > space.caches().second;
-    if is_far { vec![Plan { prefetch: Prefetch::Ahead, ..plan }] } else { Vec::new() }
+    let prefetch = if plan.prefetch == Prefetch::None { Prefetch::Ahead } else { Prefetch::None };
+    if is_far { vec![Plan { prefetch, ..plan }] } else { Vec::new() }
+}
+
+/// Non-temporal stores that the user has not asked for have to earn their place.
+fn vary_stores(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
+    vec![Plan { stores: space.usable_stores(), ..plan }]
 }
 
 fn vary_width(space: &Space<'_>, plan: Plan) -> Vec<Plan> {

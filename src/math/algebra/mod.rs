@@ -11,6 +11,7 @@ mod cut;
 mod dependent;
 mod factor;
 mod pairs;
+mod probe;
 mod search;
 mod simplify;
 mod subset;
@@ -27,6 +28,8 @@ use search::Search;
 
 /// Larger operators stay plain, which bounds the search's memory.
 const MOST_ENTRIES: usize = 1 << 20;
+/// A sparse operator with more entries is searched only if the probe finds most of them related.
+const ALWAYS_SEARCHED: usize = 4000;
 
 /// A checked program whose cost is within this factor of what the search proposed needs no second attempt.
 const TOLERATED_LOSS: f64 = 1.08;
@@ -74,7 +77,7 @@ impl Rewritten {
 
 /// The cheapest program found that keeps the accuracy contract. It depends on `plain` alone.
 pub(crate) fn rewrite(plain: Program, factor_rows: &[usize], order: PieceOrder) -> Result<Rewritten> {
-    if is_worth_searching(&plain)
+    if is_worth_searching(&plain, factor_rows)?
         && let Some(best) = best_attempt(&plain, factor_rows, order)?
         && is_worthwhile(&best.program, &plain)
     {
@@ -92,11 +95,20 @@ pub(crate) fn in_range(mut plain: Program, factor_rows: &[usize]) -> Result<Rewr
     Ok(Rewritten::unchanged(plain, factor_rows))
 }
 
-fn is_worth_searching(plain: &Program) -> bool {
+fn is_worth_searching(plain: &Program, factor_rows: &[usize]) -> Result<bool> {
     let entries = plain.coefficients().len();
     // A large, very sparse A runs from a table, where its time goes to memory and not to products.
     let least_per_row = if plain.is_unrollable(1) { 1 } else { 15 };
-    plain.outputs > 0 && entries > least_per_row * plain.len() && entries.max(plain.values()) <= MOST_ENTRIES
+    if plain.outputs == 0 || entries <= least_per_row * plain.len() || entries.max(plain.values()) > MOST_ENTRIES {
+        return Ok(false);
+    }
+    let is_sparse = entries < plain.inputs.saturating_mul(plain.outputs) / 4;
+    if entries > ALWAYS_SEARCHED && is_sparse && factor_rows.len() == 1 {
+        // A table has to shrink by more than straight code does.
+        let least_share = if plain.is_unrollable(1) { 0.5 } else { 0.75 };
+        return Ok(probe::related_share(plain, 0..factor_rows[0])? >= least_share);
+    }
+    Ok(true)
 }
 
 /// Searches again with less cancellation if the check took much of the first attempt's gain away.

@@ -19,25 +19,24 @@ pub fn room_in_control_groups() -> Option<u64> {
 
 /// An empty vector with room for `capacity` items, for sizes that follow the user's input.
 pub(crate) fn try_with_capacity<T>(what: &'static str, capacity: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
+    let mut items = Vec::<T>::new();
     let bytes = capacity.saturating_mul(size_of::<T>());
     ensure_allowed(what, bytes)?;
     items.try_reserve_exact(capacity).map_err(|_| Error::OutOfMemory { what, bytes })?;
-    prefer_large_pages(&mut items);
+    prefer_large_pages(items.as_mut_ptr().cast(), bytes);
     Ok(items)
 }
 
 /// Large pages fill several times as fast, and a walk through them does not stop every 4 KB to look an address up.
-fn prefer_large_pages<T>(_items: &mut Vec<T>) {
+pub(crate) fn prefer_large_pages(_start: *mut u8, _bytes: usize) {
     #[cfg(target_os = "linux")]
-    if _items.capacity() * size_of::<T>() >= 4 << 20 {
+    if _bytes >= 4 << 20 {
         // SAFETY: the call only reads a setting.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         // Advice for only part of the allocator's mapping would split it, and growing it would then take a copy.
-        let before = _items.as_ptr().addr() % page;
-        let start = _items.as_mut_ptr().wrapping_byte_sub(before);
-        // SAFETY: the pages are mapped, and this advice changes no content.
-        unsafe { libc::madvise(start.cast(), before + _items.capacity() * size_of::<T>(), libc::MADV_HUGEPAGE) };
+        let before = _start.addr() % page;
+        // SAFETY: this advice changes no content, and the system refuses it for pages that are not mapped.
+        unsafe { libc::madvise(_start.wrapping_sub(before).cast(), before + _bytes, libc::MADV_HUGEPAGE) };
     }
 }
 
@@ -58,7 +57,7 @@ pub(crate) fn try_reserve<T>(what: &'static str, items: &mut Vec<T>, more: usize
     ensure_allowed(what, more.max(items.len()).saturating_mul(size_of::<T>()))?;
     let bytes = (items.len() + more).saturating_mul(size_of::<T>());
     items.try_reserve(more).map_err(|_| Error::OutOfMemory { what, bytes })?;
-    prefer_large_pages(items);
+    prefer_large_pages(items.as_mut_ptr().cast(), items.capacity() * size_of::<T>());
     Ok(())
 }
 
