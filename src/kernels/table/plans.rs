@@ -47,7 +47,7 @@ fn for_memory(space: &Space<'_>, mut plan: Plan) -> Plan {
     // Results that the call itself pushes out of the cache need not be read into it first.
     let c_row_bytes = space.signature.columns().saturating_mul(space.column_bytes());
     let is_c_large = c_row_bytes.saturating_mul(space.program.outputs) > space.caches().last / 3;
-    if !space.signature.favours_all_widths && c_row_bytes >= LINE && is_c_large {
+    if c_row_bytes >= LINE && is_c_large {
         plan.stores = Space { stores: Stores::NonTemporal, ..*space }.usable_stores();
     }
     plan
