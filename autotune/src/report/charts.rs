@@ -7,12 +7,14 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::case::{Case, Role};
+use super::case::{Case, Entrant, Role};
 use super::findings::Findings;
 use crate::units::time;
 
 const WIDTH: u32 = 440;
 const ROW_HEIGHT: u32 = 20;
+/// The characters of a label that fit to the left of the times.
+const LONGEST_LINE: usize = 50;
 /// Plotters' sizes are about a quarter above CSS pixels.
 const FONT: (&str, u32) = ("sans-serif", 15);
 const INK: RGBColor = RGBColor(0x1c, 0x24, 0x30);
@@ -45,28 +47,48 @@ pub fn race(case: &Case) -> Result<String> {
     let timed = case.entrants.iter().filter_map(|entrant| Some((entrant, *entrant.seconds.as_ref().ok()?)));
     let mut bars: Vec<_> = timed.collect();
     bars.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let rows = bars.len() as f64;
+    let labels: Vec<_> = bars.iter().map(|bar| label_lines(bar.0)).collect();
+    let rows: usize = labels.iter().map(Vec::len).sum();
     // The times stand in a column to the right of the longest bar.
     let right = 1.17 * bars.iter().map(|bar| case.report.gflops(bar.1)).fold(1e-3, f64::max);
-    svg(bars.len() as u32 * ROW_HEIGHT + 42, |area| {
+    svg(rows as u32 * ROW_HEIGHT + 42, |area| {
         let mut chart = ChartBuilder::on(area)
             .margin_left(6)
             .margin_right(10)
             .x_label_area_size(40)
-            .build_cartesian_2d(0.0..right, 0.0..rows)?;
+            .build_cartesian_2d(0.0..right, 0.0..rows as f64)?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_mesh().x_labels(6).x_label_formatter(&tick).x_desc("GFLOP/s").label_style(FONT).draw()?;
-        for (row, (entrant, seconds)) in (0..).map(f64::from).zip(bars) {
-            let corners = [(0.0, row + 0.08), (case.report.gflops(seconds), row + 0.92)];
+        let write = |text: String, place, side| {
+            let style = FONT.into_font().color(&INK).pos(Pos::new(side, VPos::Center));
+            chart.plotting_area().draw(&Text::new(text, place, style))
+        };
+        let mut bottom = 0.0;
+        for ((entrant, seconds), lines) in bars.into_iter().zip(labels) {
+            let top = bottom + lines.len() as f64;
+            let corners = [(0.0, bottom + 0.08), (case.report.gflops(seconds), top - 0.08)];
             chart.plotting_area().draw(&Rectangle::new(corners, colour(entrant.role).filled()))?;
-            let label = format!("{}{}", entrant.label, if entrant.role == Role::Kept { " (kept)" } else { "" });
-            for (text, x, side) in [(label, 0.01 * right, HPos::Left), (time(seconds), right, HPos::Right)] {
-                let style = FONT.into_font().color(&INK).pos(Pos::new(side, VPos::Center));
-                chart.plotting_area().draw(&Text::new(text, (x, row + 0.5), style))?;
+            for (index, line) in lines.into_iter().enumerate() {
+                write(line, (0.01 * right, top - 0.5 - index as f64), HPos::Left)?;
             }
+            write(time(seconds), (right, bottom.midpoint(top)), HPos::Right)?;
+            bottom = top;
         }
         Ok(())
     })
+}
+
+/// SVG does not break lines by itself.
+fn label_lines(entrant: &Entrant) -> Vec<String> {
+    let mark = if entrant.role == Role::Kept { Some("(kept)") } else { None };
+    let mut lines: Vec<String> = Vec::new();
+    for word in entrant.label.split(' ').chain(mark) {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < LONGEST_LINE => *line += &format!(" {word}"),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
 }
 
 /// Every case's speed-ups, by the size of its operator.

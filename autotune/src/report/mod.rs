@@ -5,8 +5,12 @@ mod charts;
 mod data;
 mod findings;
 mod fused;
+mod notes;
 mod page;
 mod pattern;
+mod plan_words;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::io::{self, Write};

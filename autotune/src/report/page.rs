@@ -7,7 +7,7 @@ use indicatif::{HumanBytes, HumanCount};
 
 use super::case::{Case, Role};
 use super::findings::Findings;
-use super::{charts, pattern};
+use super::{charts, notes, pattern, plan_words};
 use crate::units::{ratio, rounded, time};
 
 #[derive(Template)]
@@ -82,14 +82,14 @@ impl<T: Shown> Shown for Option<T> {
 
 impl Page<'_> {
     /// The plain kernels and the portable one look the same.
-    fn legend(&self) -> Vec<(String, &str)> {
+    fn legend(&self, case: &Case) -> Vec<(String, &str)> {
         let colour = |role| {
             let plotters::style::RGBColor(red, green, blue) = charts::colour(role);
             format!("#{red:02x}{green:02x}{blue:02x}")
         };
         let mut legend =
             vec![(colour(Role::Kept), "kept"), (colour(Role::Candidate), "candidates"), (colour(Role::Plain), "plain")];
-        if let Some(name) = &self.findings.setup.rival {
+        if let (Some(name), Some(_)) = (&self.findings.setup.rival, case.rival_seconds()) {
             legend.push((colour(Role::Rival), name));
         }
         legend
@@ -100,7 +100,8 @@ impl Page<'_> {
     }
 
     fn failures(&self) -> usize {
-        self.findings.cases().filter(|(_, case)| !case.verdict.holds()).count()
+        let fused = self.findings.fused_cases().filter(|(_, case)| !case.passed()).count();
+        fused + self.findings.cases().filter(|(_, case)| !case.verdict.holds()).count()
     }
 
     fn largest_error(&self) -> f64 {

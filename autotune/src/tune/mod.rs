@@ -154,6 +154,9 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
     }
     terminal.end_progress();
     if rows == 0 && findings.fused.is_empty() {
+        if options.reports().next().is_some() {
+            terminal.complain("no report was written, since no input could be tuned");
+        }
         return Ok(Status::Refused);
     }
     terminal.say(report::closing_lines(&findings))?;

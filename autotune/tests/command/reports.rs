@@ -43,8 +43,60 @@ fn figures_follow_from_the_race_and_agree_between_reports() {
 fn kernels_that_were_not_built_say_why() {
     let folder = Folder::new();
     folder.run("tune a.mtx --target portable --html out.html").prints(&[]);
-    for kernel in ["sparse 1x", "sparse 2x", "dense", "plain sparse 1x", "plain sparse 2x", "plain dense"] {
-        assert!(folder.read("out.html").contains(&format!("No bar for {kernel}: no code is generated")), "{kernel}");
+    let kernels = "plain sparse 1x, plain sparse 2x, plain dense, sparse 1x, sparse 2x, dense";
+    assert!(folder.read("out.html").contains(&format!("No bar for {kernels}: no code is generated")));
+}
+
+#[test]
+fn no_note_denies_a_bar_that_is_there() {
+    if fsspmdm::Target::detect() == fsspmdm::Target::Portable {
+        return;
+    }
+    let folder = Folder::new();
+    folder.write("vast.mtx", "%%MatrixMarket matrix coordinate real general\n2000 2000 2\n1 1 2\n9 7 3\n");
+    folder.run("tune vast.mtx --n 8 --html out.html").prints(&[]);
+    let page = folder.read("out.html");
+    assert!(page.contains("\nplain dense\n") && page.contains("The bar for plain dense is forced"));
+    assert!(!page.lines().any(|line| line.contains("No bar for") && line.contains("dense")));
+}
+
+#[test]
+fn each_width_has_a_heading_and_links_both_ways() {
+    let folder = Folder::new();
+    folder.run("tune a.mtx tet.mtx --n 4,8 --effort estimate --html out.html").prints(&[]);
+    let page = folder.read("out.html");
+    for (operator, n) in [(1, 4), (1, 8), (2, 4), (2, 8)] {
+        let line_after = |start: String| page.split_once(&start).unwrap().1.lines().next().unwrap().to_owned();
+        assert!(line_after(format!("id=\"row-{operator}-{n}\"")).contains(&format!("#case-{operator}-{n}\"")));
+        let heading = line_after(format!("id=\"case-{operator}-{n}\">\n<h3>"));
+        assert!(heading.contains(&format!("N = {n}")) && heading.contains(&format!("#row-{operator}-{n}\"")));
+    }
+    for link in page.split("href=\"#").skip(1) {
+        let name = link.split_once('"').unwrap().0;
+        assert_eq!(page.matches(&format!(" id=\"{name}\"")).count(), 1, "{name}");
+    }
+}
+
+#[test]
+fn plan_labels_are_explained_for_operators_and_fused_kernels() {
+    let folder = Folder::new();
+    folder.write("k.graph", include_str!("../../../data/hex-p2-mass.graph"));
+    folder.write("hex-p2-interpolation.mtx", include_str!("../../../data/hex-p2-interpolation.mtx"));
+    for input in ["a.mtx", "k.graph --blocks 1"] {
+        folder.run(&format!("tune {input} --n 4 --effort estimate --html out.html")).prints(&[]);
+        let page = folder.read("out.html");
+        assert!(["href=\"#plans\"", "<dt>looped<dd>", "<dt>reuse=<dd>"].iter().all(|part| page.contains(part)));
+    }
+}
+
+#[test]
+fn it_is_said_when_no_report_is_written() {
+    let folder = Folder::new();
+    folder.write("bad.mtx", "no matrix");
+    folder.run("tune bad.mtx missing.mtx --html out.html").fails(1, "no report was written");
+    assert!(!folder.path("out.html").exists());
+    for arguments in ["tune bad.mtx", "tune bad.mtx a.mtx --html out.html"] {
+        assert!(!folder.run(arguments).fails(1, "bad.mtx").errors.contains("no report"));
     }
 }
 

@@ -1,3 +1,4 @@
+const scroller = document.querySelector(".scroller");
 const headings = [...document.querySelectorAll("th")];
 const names = new Intl.Collator(undefined, { numeric: true });
 headings.forEach((heading, column) => heading.addEventListener("click", () => {
@@ -12,4 +13,10 @@ headings.forEach((heading, column) => heading.addEventListener("click", () => {
     // Cells with no figure go last in either direction.
     return !a.dataset.key - !b.dataset.key || sign * (a.dataset.key - b.dataset.key);
   }));
+  scroller.scrollTop = 0;
 }));
+
+// The browser goes to a row with no regard for the headings above it.
+for (const link of document.querySelectorAll("a[href^='#row-']")) {
+  link.addEventListener("click", () => setTimeout(() => scroller.scrollIntoView()));
+}
