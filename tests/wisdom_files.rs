@@ -3,6 +3,7 @@
 mod child;
 
 use std::io::{ErrorKind, Read};
+use std::path::Path;
 use std::{env, fs};
 
 use fsspmdm::wisdom::{MAX_FILE_BYTES, Wisdom};
@@ -156,6 +157,115 @@ fn the_environment_names_a_file_that_serves_the_next_run() {
     }
     assert_eq!(fs::read_to_string(folder.path().join("notes")).unwrap(), "precious");
     assert_eq!(fs::read_to_string(folder.path().join("newer")).unwrap(), "fsspmdm wisdom 2");
+}
+
+/// Runs a create for each width in a child, in `folder`. Returns where each plan came from, and the complaints.
+fn with_files(folder: &Path, files: &[&str], widths: &str) -> (String, String) {
+    let value = files.join(if cfg!(windows) { ";" } else { ":" });
+    let complaints = child::run(child::command(widths).env("FSSPMDM_WISDOM", value).current_dir(folder));
+    (fs::read_to_string(folder.join("said")).unwrap(), complaints)
+}
+
+/// Does the child's part of [`with_files`]. Returns whether the test should end here.
+fn is_child_or_untimed() -> bool {
+    let Some(widths) = child::role() else { return Target::detect() == Target::Portable };
+    let mut said = Vec::new();
+    for n in widths.split(' ') {
+        let report = create(n.parse().unwrap()).unwrap().report().clone();
+        said.push(if report.from_wisdom { format!("nc={}", report.plan.nc) } else { "timed".into() });
+    }
+    fs::write("said", said.join(" ")).unwrap();
+    true
+}
+
+/// Puts `plan` in place of every plan in a file.
+fn replace_plans(path: &Path, plan: &str) {
+    let mut text = String::new();
+    for line in fs::read_to_string(path).unwrap().lines() {
+        match line.split_once(':') {
+            Some((key, _)) if key.starts_with("plan") => text += &format!("{key}: {plan}\n"),
+            _ => text += &format!("{line}\n"),
+        }
+    }
+    fs::write(path, text).unwrap();
+}
+
+#[test]
+fn earlier_files_of_a_list_come_first_and_are_only_read() {
+    if is_child_or_untimed() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let (run, path) = (|files: &[&str], n| with_files(folder.path(), files, n), |name| folder.path().join(name));
+    let quietly = |said: &str| (said.to_owned(), String::new());
+    run(&["site"], "8");
+    run(&["own"], "8 9");
+    replace_plans(&path("site"), "portable nc=3");
+    replace_plans(&path("own"), "portable nc=5");
+    fs::remove_file(path(".site.lock")).unwrap();
+    let site = fs::read(path("site")).unwrap();
+
+    assert_eq!(run(&["site", "missing", "", "own"], "8 9 10"), quietly("nc=3 nc=5 timed"));
+    assert_eq!(Wisdom::load(path("own")).unwrap().len(), 3);
+    assert_eq!(run(&["site", "new"], "8 9"), quietly("nc=3 timed"));
+    assert_eq!(Wisdom::load(path("new")).unwrap().len(), 1, "the site's entries are not copied");
+    assert_eq!(run(&["site", ""], "8 9"), quietly("nc=3 timed"));
+    assert_eq!(fs::read(path("site")).unwrap(), site);
+    assert!(!path(".site.lock").exists() && !path("missing").exists());
+
+    fs::write(path("damaged"), "precious").unwrap();
+    for files in [["damaged", "site", "own"], ["site", "own", "damaged"]] {
+        let (said, complaints) = run(&files, "8 9 11");
+        assert!(said.starts_with("nc=3 nc=5") && complaints.lines().count() == 1 && complaints.contains("damaged"));
+    }
+    assert_eq!(fs::read_to_string(path("damaged")).unwrap(), "precious");
+}
+
+#[test]
+fn an_unusable_entry_of_an_earlier_file_does_not_hide_a_later_one() {
+    if is_child_or_untimed() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let (site, own) = (folder.path().join("site"), folder.path().join("own"));
+    with_files(folder.path(), &["site"], "8");
+    // Only a fused kernel takes this plan.
+    replace_plans(&site, "sparse nc=3 repeat=100");
+    // The sums become those of another build, with a checksum to match.
+    let text = fs::read_to_string(&site).unwrap();
+    let line = text.lines().find_map(|line| line.strip_prefix("sums ")).unwrap();
+    let (key, sums) = (line.split_once(':').unwrap().0, "build=0123456789abcdef plain");
+    let checksum = blake2b_simd::Params::new().hash_length(16).hash(format!("{key}:{sums}").as_bytes()).to_hex();
+    fs::write(&site, text.replace(line, &format!("{key}: {checksum} {sums}"))).unwrap();
+
+    assert_eq!(with_files(folder.path(), &["site", "own"], "8"), ("timed".into(), String::new()));
+    // A save would move this comment to the top.
+    let saved = fs::read_to_string(&own).unwrap() + "# untouched\n";
+    assert!(saved.contains("\nsums "));
+    fs::write(&own, &saved).unwrap();
+    assert!(with_files(folder.path(), &["site", "own"], "8").0.starts_with("nc="));
+    assert_eq!(fs::read_to_string(&own).unwrap(), saved);
+}
+
+#[test]
+fn a_single_path_may_hold_the_separator() {
+    if is_child_or_untimed() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let joined = |parts: &[&str]| folder.path().join(env::join_paths(parts).unwrap());
+    fs::create_dir(joined(&["12", "30"])).unwrap();
+    for parts in [["12", "30/w"], ["at-12", "30.wisdom"]] {
+        assert_eq!(with_files(folder.path(), &parts, "8"), ("timed".into(), String::new()));
+        assert_eq!(Wisdom::load(joined(&parts)).unwrap().len(), 1);
+        // Once it exists, it stays one path whatever appears beside it.
+        fs::write(folder.path().join(parts[0]), "").unwrap();
+        assert!(with_files(folder.path(), &parts, "8").0.starts_with("nc="));
+        assert!(!folder.path().join(parts[1]).exists());
+    }
+    // No file can have this name, so it is a list although neither of its files exists yet.
+    with_files(folder.path(), &["site", "./own"], "8");
+    assert_eq!(Wisdom::load(folder.path().join("own")).unwrap().len(), 1);
 }
 
 const MANY: usize = 400;

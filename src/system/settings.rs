@@ -1,6 +1,6 @@
 //! Settings from the environment. `docs/settings.md` lists them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use crate::base::error::{Error, Result};
@@ -14,6 +14,18 @@ pub(crate) fn text(name: &str) -> Option<String> {
 /// A variable that names a file or folder; `None` if it is unset or empty.
 pub(crate) fn path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// The files that a variable's value names, in the syntax of `PATH`. Empty parts are kept.
+///
+/// A file's own name may hold the separator. So the value is one path if that file exists; or if it could be created,
+/// and nothing suggests a list.
+pub(crate) fn files_in(value: &Path) -> Vec<PathBuf> {
+    let parts: Vec<_> = std::env::split_paths(value).collect();
+    let has_folder = value.parent().is_some_and(|folder| folder.as_os_str().is_empty() || folder.is_dir());
+    let suggests_list = parts.iter().any(|part| part.as_os_str().is_empty() || part.is_file());
+    let is_one_path = parts.len() == 1 || value.symlink_metadata().is_ok() || (has_folder && !suggests_list);
+    if is_one_path { vec![value.into()] } else { parts }
 }
 
 /// The parsed value of a variable. A malformed value is an error that names the variable.

@@ -23,6 +23,7 @@ mod file;
 mod journal;
 mod key;
 mod lookup;
+mod named_files;
 mod sums;
 
 use std::fmt;
