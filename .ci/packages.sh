@@ -8,6 +8,11 @@ fail() {
   exit 1
 }
 
+# A registry shows a package's README away from the files that a relative link or image would need.
+refuse_links() {
+  if grep -nP '(\]\(|^\[.*\]: *|(src|href)=")(?! *https://|#)' "$1"; then fail "$1 has a relative link"; fi
+}
+
 apt_get() {
   local sudo=()
   ((EUID == 0)) || sudo=(sudo)
