@@ -3,6 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use num_complex::Complex;
+
 use crate::base::error::{Error, Result};
 use crate::base::scalar::{Element, Scalar};
 use crate::math::program::{NewValues, Scaling};
@@ -10,7 +12,10 @@ use crate::matrix::operator::Operator;
 use crate::matrix::view::{Input, Output};
 use crate::runtime::engine::Threads;
 use crate::runtime::product::Product;
+use crate::system::room::try_with_capacity;
 use crate::tuning::report::Report;
+
+const CREATED_REAL: &str = "the new values are complex, but the handle was created with a real A";
 
 /// C = alpha·A·B + beta·C, compiled for one A. It is `Send + Sync`, and any number of threads may execute at once.
 ///
@@ -83,14 +88,23 @@ impl<T: Element> FsSpmdm<T> {
     /// Replaces A by one with the same stored pattern, without compiling or timing.
     /// The handle must have been created with [`Builder::updatable`](crate::Builder::updatable).
     pub fn update(&mut self, a: &Operator) -> Result<()> {
-        let has_same_pattern = self.pattern.as_ref().is_none_or(|(own, _)| own.has_pattern_of(a));
-        match a.factors().next() {
-            Some(matrix) if has_same_pattern && a.factors().len() == 1 => self.replace_values(matrix.data()),
-            _ => Err(Error::Update("the new operator has another pattern")),
+        let (own, _) = self.updatable()?;
+        if !own.has_pattern_of(a) {
+            return Err(Error::Update("the new operator has another pattern"));
         }
+        if own.is_complex() {
+            let mut parts = try_with_capacity("the new values", 2 * a.stored_entries())?;
+            parts.extend(a.entries().flat_map(|(_, _, value)| [value.re, value.im]));
+            return self.replace_values(&parts);
+        }
+        if a.is_complex() {
+            return Err(Error::Update(CREATED_REAL));
+        }
+        self.replace_values(a.only_factor().data())
     }
 
     /// Like [`update`](Self::update), from the stored values alone: row by row, each in column order, as in CSR.
+    /// If the handle was created with a complex A, each real part is followed by its imaginary part.
     ///
     /// ```
     /// # use fsspmdm::{FsSpmdm, Layout, Operator};
@@ -106,8 +120,21 @@ impl<T: Element> FsSpmdm<T> {
         self.replace_values(values)
     }
 
+    /// Like [`update_values`](Self::update_values), for a handle that was created with a complex A.
+    pub fn update_complex_values(&mut self, values: &[Complex<T::Real>]) -> Result<()> {
+        if !self.updatable()?.0.is_complex() {
+            return Err(Error::Update(CREATED_REAL));
+        }
+        // SAFETY: a complex number is laid out as an array of its two parts.
+        self.replace_values::<T::Real>(unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), 2 * values.len()) })
+    }
+
+    fn updatable(&self) -> Result<&(Operator, Scaling)> {
+        self.pattern.as_ref().ok_or(Error::Update("the handle was not created as updatable"))
+    }
+
     fn replace_values<V: Scalar>(&mut self, values: &[V]) -> Result<()> {
-        let (a, scaling) = self.pattern.as_ref().ok_or(Error::Update("the handle was not created as updatable"))?;
+        let (a, scaling) = self.updatable()?;
         scaling.check_values(a, values)?;
         self.product.update(NewValues { alpha: scaling.alpha, values: V::numbers(values) });
         Ok(())

@@ -61,6 +61,7 @@ pub use matrix::market;
 pub use matrix::operator::Operator;
 pub use matrix::storage::Order;
 pub use matrix::view::{Input, MatMut, MatRef, Output};
+pub use num_complex::Complex;
 #[doc(hidden)]
 pub use system::room::room_in_control_groups;
 pub use tuning::effort::Effort;

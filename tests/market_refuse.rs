@@ -20,7 +20,7 @@ fn bad_headers() {
     for (rest, line, cause) in [
         ("tensor coordinate real general", 1, "\"tensor\""),
         ("matrix coordinate real", 1, "general, symmetric"),
-        ("matrix coordinate complex general", 1, "complex values are not supported"),
+        ("matrix coordinate string general", 1, "string values are not supported"),
         ("matrix coordinate string general", 1, "string values are not supported"),
         ("matrix array pattern general", 1, "in a coordinate file"),
         ("matrix array real general\n% only this", 2, "ends before"),

@@ -25,10 +25,10 @@ pub enum Error {
         precision: Precision,
     },
 
-    /// alpha or beta is NaN or infinite.
+    /// alpha, beta or an operator's scale is NaN or infinite.
     #[error("{name} is {value}, but must be finite")]
     NonFiniteScalar {
-        /// `"alpha"` or `"beta"`.
+        /// `"alpha"`, `"beta"` or `"the scale"`.
         name: &'static str,
         /// The value given.
         value: f64,
@@ -44,6 +44,19 @@ pub enum Error {
         /// The type it has to fit.
         precision: Precision,
     },
+
+    /// A, alpha or beta is complex, where only real numbers can be used.
+    #[error("{what} is complex, but {needs}")]
+    Complex {
+        /// The matrix or scalar concerned.
+        what: &'static str,
+        /// Why it has to be real.
+        needs: &'static str,
+    },
+
+    /// A stack or sum was asked for with nothing in it.
+    #[error("a stack or sum needs at least one operator")]
+    NoOperators,
 
     /// A slice ends before the matrix in it does.
     #[error("{what} needs {needed} elements, but the slice has {found}")]

@@ -31,8 +31,8 @@ pub enum Cause {
         expected: &'static str,
     },
 
-    /// The values are complex numbers or strings.
-    #[error("{0} values are not supported, only real, integer and pattern matrices")]
+    /// The values are strings, or are complex where a real dense matrix was asked for.
+    #[error("{0} values are not supported here")]
     UnsupportedValues(String),
 
     /// The file ends before its size line.
@@ -96,6 +96,10 @@ pub enum Cause {
     /// A skew-symmetric matrix has a non-zero on its diagonal.
     #[error("the diagonal of a skew-symmetric matrix must be zero")]
     SkewDiagonal,
+
+    /// A Hermitian matrix has more than a rounding error in an imaginary part on its diagonal.
+    #[error("the diagonal of a Hermitian matrix must be real")]
+    HermitianDiagonal,
 
     /// The file ends early.
     #[error("the file ends after {found} of the {declared} entries that its size line declares")]

@@ -67,27 +67,47 @@ mod sealed {
 }
 pub(crate) use sealed::Numbers;
 
-/// What B and C of a handle may hold: a [`Scalar`], or a complex number made of two. A, alpha and beta stay real.
+/// What a matrix may hold: a [`Scalar`], or a complex number made of two.
 ///
 /// ```
-/// use fsspmdm::{FsSpmdm, Layout, Operator};
-/// use num_complex::Complex64;
+/// use fsspmdm::{Complex, FsSpmdm, Layout, Operator};
 ///
-/// let a = Operator::from_entries((1, 2), [(0, 0, 2.0), (0, 1, -1.0)])?;
-/// let mut c = [Complex64::ZERO];
-/// FsSpmdm::create(&a, Layout::packed(1))?.execute(&[Complex64::ONE, Complex64::I], &mut c)?;
-/// assert_eq!(c, [Complex64::new(2.0, -1.0)]);
+/// let a = Operator::from_entries((1, 2), [(0, 0, Complex::new(2.0, 1.0)), (0, 1, Complex::I)])?;
+/// let mut c = [Complex::<f64>::ZERO];
+/// FsSpmdm::create(&a, Layout::packed(1))?.execute(&[Complex::ONE, Complex::I], &mut c)?;
+/// assert_eq!(c, [Complex::new(1.0, 1.0)]);
 /// # Ok::<(), fsspmdm::Error>(())
 /// ```
-pub trait Element: sealed::Plain + Copy + fmt::Debug + Send + Sync + 'static {
+pub trait Element: sealed::Plain + Copy + Default + PartialEq + fmt::Debug + Send + Sync + 'static {
     /// The type of its parts.
     type Real: Scalar;
+
+    /// Whether it has two parts.
+    const IS_COMPLEX: bool;
+
+    /// The same number, exactly.
+    fn to_complex(self) -> Complex<f64>;
+
+    /// The nearest value of this type. A real type takes the real part.
+    fn from_complex(value: Complex<f64>) -> Self;
 }
 
 impl<T: Scalar> sealed::Plain for Complex<T> {}
 
 impl<T: Scalar> Element for Complex<T> {
     type Real = T;
+
+    const IS_COMPLEX: bool = true;
+
+    #[inline]
+    fn to_complex(self) -> Complex<f64> {
+        Complex::new(self.re.into(), self.im.into())
+    }
+
+    #[inline]
+    fn from_complex(value: Complex<f64>) -> Self {
+        Self::new(T::from_f64(value.re), T::from_f64(value.im))
+    }
 }
 
 /// An [`Element`], as a value.
@@ -111,14 +131,7 @@ impl Format {
 
 /// `f32` or `f64`.
 pub trait Scalar:
-    sealed::Sealed
-    + Element<Real = Self>
-    + Default
-    + PartialEq
-    + Into<f64>
-    + Add<Output = Self>
-    + Mul<Output = Self>
-    + fmt::LowerExp
+    sealed::Sealed + Element<Real = Self> + Into<f64> + Add<Output = Self> + Mul<Output = Self> + fmt::LowerExp
 {
     /// This type, as a value.
     const PRECISION: Precision;
@@ -144,6 +157,18 @@ macro_rules! scalar {
 
         impl Element for $type {
             type Real = Self;
+
+            const IS_COMPLEX: bool = false;
+
+            #[inline]
+            fn to_complex(self) -> Complex<f64> {
+                Complex::new(self.into(), 0.0)
+            }
+
+            #[inline]
+            fn from_complex(value: Complex<f64>) -> Self {
+                value.re as Self
+            }
         }
 
         impl Scalar for $type {

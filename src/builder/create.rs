@@ -15,7 +15,8 @@ use crate::kernels::job::Job;
 use crate::kernels::plan::Prefetch;
 use crate::kernels::space::Space;
 use crate::math::algebra::{self, PieceOrder, Rewritten};
-use crate::math::program::{Operations, Program, Scaling, Summation};
+use crate::math::program::{ComplexScaling, Operations, Program, Summation};
+use crate::matrix::signature::Signature;
 use crate::registry;
 use crate::runtime::compiled::Compiled;
 use crate::system::float_mode::with_default_float_mode;
@@ -57,7 +58,7 @@ impl<'a, T: Element> Builder<'a, T> {
             let product = assemble(job, kernel, space, extras, &mut report)?;
             registry::count_create(T::Real::PRECISION, [m, n, k], product.code_bytes())?;
             report.create_time = started.elapsed();
-            let pattern = if self.updatable { Some((self.a.clone(), self.scaling()?)) } else { None };
+            let pattern = if self.updatable { Some((self.a.clone(), self.scaling()?.real())) } else { None };
             Ok(FsSpmdm { product: *product, report, pattern, element: PhantomData })
         })
     }
@@ -77,12 +78,29 @@ impl<'a, T: Element> Builder<'a, T> {
         }
         let Self { a, updatable, stores, only, .. } = *self;
         let (scaling, summation) = (self.scaling()?, Summation::chosen(self.summation)?);
-        let signature = &self.layout.resolve::<T>(a.shape())?;
+        let signature = &self.signature()?;
         Ok(Lookup::new(self.wisdom, &Question { a, scaling, summation, updatable, signature, stores, only, target }))
     }
 
-    fn scaling(&self) -> Result<Scaling> {
-        Scaling::new(self.accumulation, self.alpha.into(), self.beta.into())
+    fn scaling(&self) -> Result<ComplexScaling> {
+        let scaling = ComplexScaling::new(self.accumulation, self.alpha.to_complex(), self.beta.to_complex())?;
+        let inputs = [("A", self.a.is_complex()), ("alpha", scaling.alpha.im != 0.0), ("beta", scaling.beta.im != 0.0)];
+        for (what, is_complex) in inputs {
+            if is_complex && !T::IS_COMPLEX {
+                return Err(Error::Complex { what, needs: "the handle's B and C are real" });
+            }
+        }
+        Ok(scaling)
+    }
+
+    /// Whether the program is that of A's real form. An updatable A may get imaginary parts later.
+    fn uses_real_form(&self) -> bool {
+        if self.updatable { self.a.is_complex() } else { self.a.has_imaginary_values() }
+    }
+
+    fn signature(&self) -> Result<Signature> {
+        let signature = self.layout.resolve::<T>(self.a.shape())?;
+        Ok(Signature { preparation: self.scaling()?.preparation(self.uses_real_form()), ..signature })
     }
 
     /// The program, and the operations of the plain one.
@@ -92,14 +110,21 @@ impl<'a, T: Element> Builder<'a, T> {
 
     fn program_from(&self, lookup: Option<&Lookup<'_>>) -> Result<(Rewritten, Operations)> {
         let is_plain = Summation::chosen(self.summation)? == Summation::Plain || self.updatable;
-        let plain = Program::plain(self.a, self.scaling()?, self.updatable)?;
+        let scaling = self.scaling()?.real();
+        let a =
+            if self.uses_real_form() { self.a.real_form(scaling.precision, self.updatable)? } else { self.a.clone() };
+        let plain = Program::plain(&a, scaling, self.updatable)?;
         let operations = plain.operations();
-        let factor_rows: Vec<_> = self.a.factors().map(|factor| factor.rows()).collect();
-        let rewritten = match lookup {
+        let factor_rows: Vec<_> = a.factors().map(|factor| factor.rows()).collect();
+        drop(a);
+        let mut rewritten = match lookup {
             _ if is_plain => algebra::in_range(plain, &factor_rows)?,
             Some(lookup) => lookup.rewrite(plain, &factor_rows)?,
             None => algebra::rewrite(plain, &factor_rows, PieceOrder::Local)?,
         };
+        if factor_rows.len() > 1 {
+            rewritten.program = rewritten.program.without_copies()?;
+        }
         Ok((rewritten, operations))
     }
 
@@ -110,7 +135,7 @@ impl<'a, T: Element> Builder<'a, T> {
         lookup: Option<&Lookup<'_>>,
         finish: impl FnOnce(&Job<'_>, &Space<'_>, Report) -> Result<R>,
     ) -> Result<R> {
-        let signature = &self.layout.resolve::<T>(self.a.shape())?;
+        let signature = &self.signature()?;
         if self.only.is_some_and(|only| only.1.is_some_and(|nr| !(1..=4).contains(&nr))) {
             return Err(Error::InvalidPlan("the only width to consider must be from 1 to 4 vectors".into()));
         }
@@ -123,6 +148,7 @@ impl<'a, T: Element> Builder<'a, T> {
             let space = Space { program, operations, signature, core, stores: self.stores, only: self.only };
             let entries = self.a.stored_entries();
             let report = Report { entries, plain_operations, structure, error_bound, ..Report::new(&space, target) };
+            let report = if T::IS_COMPLEX { report.for_complex(self.a, signature.preparation) } else { report };
             finish(&Job::new(program, signature, target), &space, report)
         })
     }

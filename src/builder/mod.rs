@@ -4,6 +4,8 @@ mod assemble;
 mod create;
 mod reference;
 
+use num_complex::Complex;
+
 use crate::base::error::Result;
 use crate::base::scalar::{Element, Precision, Scalar};
 use crate::base::target::Target;
@@ -32,8 +34,8 @@ use crate::tuning::wisdom::Wisdom;
 pub struct Builder<'a, T: Element> {
     a: &'a Operator,
     layout: Layout,
-    alpha: T::Real,
-    beta: T::Real,
+    alpha: Complex<T::Real>,
+    beta: Complex<T::Real>,
     accumulation: Precision,
     effort: Effort,
     summation: Option<Summation>,
@@ -63,8 +65,8 @@ impl<'a, T: Element> Builder<'a, T> {
         Self {
             a,
             layout,
-            alpha: T::Real::from_f64(1.0),
-            beta: T::Real::default(),
+            alpha: Complex::from_complex(Complex::ONE),
+            beta: Complex::default(),
             accumulation: T::Real::PRECISION,
             effort: Effort::default(),
             summation: None,
@@ -79,11 +81,32 @@ impl<'a, T: Element> Builder<'a, T> {
 
     /// Scales A·B. The default is 1; with 0, B is never read.
     pub fn alpha(self, alpha: T::Real) -> Self {
-        Self { alpha, ..self }
+        self.complex_alpha(Complex::new(alpha, T::Real::default()))
     }
 
     /// Scales what C holds. With the default, 0, C is never read.
     pub fn beta(self, beta: T::Real) -> Self {
+        self.complex_beta(Complex::new(beta, T::Real::default()))
+    }
+
+    /// Like [`alpha`](Self::alpha). Unless B and C are complex, create refuses an imaginary part other than 0.
+    ///
+    /// ```
+    /// use fsspmdm::{Complex, FsSpmdm, Layout, Operator};
+    ///
+    /// let a = Operator::from_entries((1, 1), [(0, 0, 3.0)])?;
+    /// let op = FsSpmdm::<Complex<f64>>::builder(&a, Layout::packed(1)).complex_alpha(Complex::I).create()?;
+    /// let mut c = [Complex::ZERO];
+    /// op.execute(&[Complex::new(1.0, 2.0)], &mut c)?;
+    /// assert_eq!(c, [Complex::new(-6.0, 3.0)]);
+    /// # Ok::<(), fsspmdm::Error>(())
+    /// ```
+    pub fn complex_alpha(self, alpha: Complex<T::Real>) -> Self {
+        Self { alpha, ..self }
+    }
+
+    /// Like [`beta`](Self::beta). Unless B and C are complex, create refuses an imaginary part other than 0.
+    pub fn complex_beta(self, beta: Complex<T::Real>) -> Self {
         Self { beta, ..self }
     }
 

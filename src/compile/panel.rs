@@ -94,7 +94,7 @@ impl Geometry {
         let mut regions: Vec<RegionId> = Vec::new();
         for (index, (operand, stride)) in signature.operands.iter().zip(&self.strides).enumerate() {
             let region = contract.add(Region {
-                rows: operand.storage.rows,
+                rows: signature.kernel_rows(index),
                 stride: if let Stride::Fixed(bytes) = stride { Some(*bytes) } else { None },
                 is_writable: operand.role.has_outputs(),
                 ..Region::flat(row_bytes.clone())

@@ -5,6 +5,7 @@
 
 use super::strips::Columns;
 use crate::base::scalar::{Format, Precision};
+use crate::matrix::preparation::{Change, Preparation};
 use crate::matrix::signature::{Role, Signature};
 use crate::matrix::strided::Strided;
 
@@ -65,8 +66,9 @@ impl Staging {
     pub fn new(signature: &Signature, precision: Precision, panels: Panels, packs_inputs: bool) -> Self {
         let (stored, computed) = (signature.format, signature.computed_as(precision));
         let mut routes = Vec::with_capacity(signature.operands.len());
-        for operand in &signature.operands {
-            let is_always_packed = packs_inputs && !operand.role.has_outputs();
+        for (index, operand) in signature.operands.iter().enumerate() {
+            let is_prepared = signature.preparation.of(index) != Change::NONE;
+            let is_always_packed = is_prepared || packs_inputs && !operand.role.has_outputs();
             let matrix = Strided::new(std::ptr::null(), &operand.storage, stored.bytes());
             // A graph's code has too many operands to keep their strides in registers.
             let is_out_of_reach =
@@ -88,7 +90,8 @@ impl Staging {
     pub fn is_needless(signature: &Signature, precision: Precision) -> bool {
         let (stored, computed) = (signature.format, signature.computed_as(precision));
         let mut steps = signature.operands.iter().map(|operand| operand.storage.steps().1);
-        steps.all(|across| works_in_place(across * stored.bytes(), usize::MAX, stored, computed))
+        signature.preparation == Preparation::NONE
+            && steps.all(|across| works_in_place(across * stored.bytes(), usize::MAX, stored, computed))
     }
 
     /// What the kernel's code is made for in a whole panel, with a column for each part of a complex number.

@@ -15,6 +15,7 @@ use crate::kernels::plan::{Plan, Prefetch, Stores};
 use crate::kernels::space::Space;
 use crate::math::graph::{self, Graph, GraphProgram};
 use crate::math::program::{Summation, interpret};
+use crate::matrix::preparation::Preparation;
 use crate::matrix::signature::{Operand, Role, Signature};
 use crate::matrix::storage::{Order, Storage};
 use crate::registry;
@@ -228,6 +229,7 @@ impl<'a, T: Scalar> FusedBuilder<'a, T> {
             is_fixed: true,
             favours_all_widths: false,
             format: Format::of::<T>(),
+            preparation: Preparation::NONE,
             graph_blocks: Some(blocks),
         })
     }

@@ -1,5 +1,6 @@
 //! How a handle expects B and C to be stored.
 
+use super::preparation::Preparation;
 use super::signature::{Operand, Role, Signature};
 use super::storage::{Order, Storage};
 use crate::base::error::Result;
@@ -66,6 +67,7 @@ impl Layout {
             is_fixed: self.order.is_some(),
             favours_all_widths: self.favours_all_widths,
             format: Format::of::<T>(),
+            preparation: Preparation::NONE,
             graph_blocks: None,
         })
     }

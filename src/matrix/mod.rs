@@ -6,6 +6,7 @@ pub mod layout;
 pub mod market;
 pub mod operator;
 pub mod pack;
+pub mod preparation;
 pub mod signature;
 pub mod storage;
 pub mod strided;

@@ -4,6 +4,7 @@
 //! another, are its inputs, and those of the operands that are written are its outputs. In C = A·B, the operands are
 //! B and then C.
 
+use super::preparation::Preparation;
 use super::storage::{Order, Storage};
 use crate::base::error::{Error, Result};
 use crate::base::scalar::{Format, Precision};
@@ -35,14 +36,14 @@ pub(crate) struct Operand {
     pub storage: Storage,
 }
 
-/// One row of one operand.
+/// One row of one operand, as a kernel sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Row {
     pub operand: usize,
     pub row: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Signature {
     /// At least one. All have the same number of columns.
     pub operands: Vec<Operand>,
@@ -51,6 +52,7 @@ pub(crate) struct Signature {
     /// Whether calls of other widths than the typical one should be fast too.
     pub favours_all_widths: bool,
     pub format: Format,
+    pub preparation: Preparation,
     /// For a graph, the blocks in a typical call. `None` for C = A·B.
     pub graph_blocks: Option<usize>,
 }
@@ -79,6 +81,12 @@ impl Signature {
         Format { precision, ..self.format }
     }
 
+    /// The rows of an operand as a kernel sees it.
+    #[inline]
+    pub fn kernel_rows(&self, operand: usize) -> usize {
+        self.operands[operand].storage.rows * self.preparation.of(operand).rows_for_each()
+    }
+
     /// Where a program's input is.
     #[inline]
     pub fn input(&self, input: u32) -> Row {
@@ -93,12 +101,13 @@ impl Signature {
 
     #[inline]
     fn find(&self, mut row: u32, counts: impl Fn(Role) -> bool) -> Row {
-        for (operand, Operand { role, storage }) in self.operands.iter().enumerate() {
+        for (operand, Operand { role, .. }) in self.operands.iter().enumerate() {
             if counts(*role) {
-                if (row as usize) < storage.rows {
+                let rows = self.kernel_rows(operand);
+                if (row as usize) < rows {
                     return Row { operand, row };
                 }
-                row -= storage.rows as u32;
+                row -= rows as u32;
             }
         }
         unreachable!("a program has as many inputs and outputs as its signature has rows")

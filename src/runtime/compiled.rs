@@ -16,6 +16,7 @@ use crate::kernels::plan::{Plan, Prefetch, Stores};
 use crate::kernels::strategy::{Body, Lowered};
 use crate::math::program::NewValues;
 use crate::matrix::pack;
+use crate::matrix::preparation::Change;
 use crate::matrix::signature::Role;
 use crate::matrix::strided::Strided;
 use crate::system::buffer::with_buffer;
@@ -53,6 +54,8 @@ unsafe impl<const N: usize> Sync for Call<N> {}
 #[derive(Clone, Copy)]
 struct Use {
     rows: usize,
+    /// What its copy does to it on the way to the kernel.
+    change: Change,
     is_read: bool,
     is_written: bool,
     /// What writes it with non-temporal stores, if anything does.
@@ -99,6 +102,7 @@ impl Compiled {
             let is_streamed = plan.stores == Stores::NonTemporal && operand.role == Role::Output;
             uses.push(Use {
                 rows: operand.storage.rows,
+                change: job.signature.preparation.of(index),
                 is_read,
                 is_written: operand.role.has_outputs(),
                 streamer: is_streamed.then_some(if is_packed { Streamer::Copy } else { Streamer::Kernel }),
@@ -229,7 +233,7 @@ impl Compiled {
             if let Some(down) = self.copy_stride(call, operand) {
                 *copy = Some(Strided { down, across: self.staging.computed.bytes(), ..Strided::NOWHERE }.moved(bytes));
                 if usage.is_read || usage.is_written {
-                    bytes += (usage.rows * down).next_multiple_of(LINE);
+                    bytes += (usage.rows * usage.change.rows_for_each() * down).next_multiple_of(LINE);
                 }
             }
         }
@@ -306,7 +310,9 @@ impl Compiled {
                 let Some(copy) = copies[operand] else { continue };
                 let original = Strided { start: place.start, ..call.matrices[operand] };
                 (place.start, place.stride) = (copy.start, copy.down);
-                if usage.is_read {
+                if usage.is_read && usage.change != Change::NONE {
+                    pack::copy_changed(original, copy, (usage.rows, width), stored, usage.change);
+                } else if usage.is_read {
                     let ahead = usage.is_prefetched.then_some(place.next);
                     pack::copy_and_prefetch(original, copy, (usage.rows, width), [stored, computed], ahead);
                 }

@@ -19,7 +19,7 @@ pub(crate) struct Sample<const N: usize> {
     /// Owns what `call` points into.
     _memory: MmapMut,
     call: Call<N>,
-    /// The rows that the job's sums read.
+    /// The rows of the user's operands that the job's sums read.
     read_rows: Vec<Row>,
     wanted_columns: usize,
     filled_columns: usize,
@@ -35,7 +35,11 @@ impl<const N: usize> Sample<N> {
         inputs.sort_unstable();
         inputs.dedup();
         let mut read_rows = try_with_capacity(WHAT, inputs.len())?;
-        read_rows.extend(inputs.into_iter().map(|input| signature.input(input)));
+        for input in inputs {
+            let Row { operand, row } = signature.input(input);
+            read_rows.push(Row { operand, row: row / signature.preparation.of(operand).rows_for_each() as u32 });
+        }
+        read_rows.dedup();
 
         // More than the second-level cache holds, so that a wide product is timed as a wide one.
         let column_bytes = (read_rows.len() + job.sums.len().min(program.outputs)).max(1) * element;

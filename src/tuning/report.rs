@@ -10,6 +10,8 @@ use crate::kernels::list;
 use crate::kernels::plan::{Kernel, Plan};
 use crate::kernels::space::Space;
 use crate::math::program::{Operations, Structure};
+use crate::matrix::operator::Operator;
+use crate::matrix::preparation::Preparation;
 
 /// What became of a candidate.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +82,10 @@ pub struct Report {
     /// For a fused kernel, `shape` has the rows of all results and of all arguments, `entries` those of all products,
     /// and `error_bound` the largest of any one product.
     pub is_fused: bool,
+    /// Whether B and C are complex. `precision` is then that of their parts, and the operations are real ones.
+    pub is_complex: bool,
+    /// Whether A is complex.
+    pub has_complex_entries: bool,
 }
 
 impl Report {
@@ -101,7 +107,29 @@ impl Report {
             streaming_plan: None,
             create_time: Duration::ZERO,
             is_fused: space.signature.is_graph(),
+            is_complex: false,
+            has_complex_entries: false,
         }
+    }
+
+    /// Turns the report on a real program into that on the complex product which it computes.
+    pub(crate) fn for_complex(mut self, a: &Operator, Preparation { b, c }: Preparation) -> Self {
+        let (m, k) = a.shape();
+        let scaled_rows = if b.factor.is_some() { k } else { 0 } + if c.factor.is_some() { m } else { 0 };
+        for operations in [&mut self.plain_operations, &mut self.operations] {
+            operations.products = 2 * operations.products + 4 * scaled_rows;
+            operations.additions *= 2;
+        }
+        // A complex product rounds each part twice.
+        if scaled_rows > 0 {
+            self.error_bound += 1.0;
+        }
+        Self { shape: (m, k), is_complex: true, has_complex_entries: a.is_complex(), ..self }
+    }
+
+    /// The element type in words, as in `f64` or `complex f32`.
+    pub fn element(&self) -> String {
+        format!("{}{}", if self.is_complex { "complex " } else { "" }, self.precision)
     }
 
     /// Records the plan that was kept, and lists it as untimed for `why` if it is not a candidate yet.
@@ -122,10 +150,16 @@ impl Report {
         self.candidates.iter().find(|candidate| candidate.plan == self.plan).and_then(Candidate::seconds)
     }
 
-    /// The speed of a call that takes `seconds`, counting two operations for each entry of A and column of B.
+    /// The speed of a call that takes `seconds`, counting two operations for each entry of A and column of B:
+    /// four if B is complex, and eight if A is too.
     /// A fused kernel counts two for each product and one for each addition of its plain program.
     pub fn gflops(&self, seconds: f64) -> f64 {
-        let for_each_column = if self.is_fused { self.plain_operations.flops() } else { 2 * self.entries };
+        let for_each_entry = match (self.has_complex_entries, self.is_complex) {
+            (true, _) => 8,
+            (false, true) => 4,
+            (false, false) => 2,
+        };
+        let for_each_column = if self.is_fused { self.plain_operations.flops() } else { for_each_entry * self.entries };
         1e-9 * for_each_column as f64 * self.n as f64 / seconds
     }
 }
@@ -150,13 +184,13 @@ impl Candidate {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { shape: (m, k), entries, n, precision, target, .. } = self;
+        let Self { shape: (m, k), entries, n, target, .. } = self;
         if self.is_fused {
             write!(f, "The kernel takes {k} rows to {m}, through {entries} entries of matrices")?;
         } else {
             write!(f, "A is {m}×{k} with {entries} entries")?;
         }
-        writeln!(f, "; N = {n}, {precision}, {target}")?;
+        writeln!(f, "; N = {n}, {}, {target}", self.element())?;
         writeln!(f, "Structure: {}", self.structure)?;
         write!(f, "Each column takes {}", self.operations)?;
         if self.operations != self.plain_operations {

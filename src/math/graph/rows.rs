@@ -95,6 +95,9 @@ impl<'g> Rows<'g> {
         if columns != self.rows {
             graph.refuse(format!("a {rows}×{columns} matrix cannot multiply a value with {} rows", self.rows));
         }
+        if a.is_complex() {
+            graph.refuse(format!("a {rows}×{columns} matrix is complex, but a fused kernel takes only real ones"));
+        }
         let mut value = self;
         for factor in a.each_factor() {
             let (rows, entries) = (factor.shape().0, factor.stored_entries());

@@ -1,6 +1,8 @@
 //! The arithmetic of a product: which sums are formed, and in which order. No plan changes it.
 
 mod accuracy;
+mod complex;
+mod copies;
 mod cost;
 mod function;
 mod interpret;
@@ -19,6 +21,7 @@ use crate::base::scalar::Precision;
 use crate::matrix::operator::Operator;
 use crate::system::room::{try_reserve, try_with_capacity};
 pub(crate) use accuracy::{Checker, Verdict, amplification_limit};
+pub(crate) use complex::ComplexScaling;
 pub(crate) use cost::ADDITION_COST;
 pub use cost::Operations;
 pub(crate) use function::{Comparison, Function};
@@ -124,7 +127,7 @@ impl Program {
         a.check_range(precision, a.factors().flat_map(|factor| factor.into_raw_storage().2).copied())?;
         within_limit("the number of entries in all factors", a.stored_entries(), Operator::MAX_ENTRIES)?;
         let rows: usize = a.factors().map(|factor| factor.rows()).sum();
-        within_limit("the number of rows in all factors", rows, 4 * Operator::MAX_DIMENSION)?;
+        within_limit("the number of rows in all factors", rows, Operator::MAX_ROWS_IN_FACTORS)?;
 
         let folds = a.factors().last().is_some_and(|last| last.data().iter().all(|&v| scaling.folds(v)));
         if variable {

@@ -88,12 +88,13 @@ impl Scaling {
         (size <= largest) & (size >= smallest.min(value.abs()))
     }
 
-    /// Checks new values for the stored entries of `a`.
+    /// Checks new values for the stored entries of `a`. A complex entry takes two: its real and imaginary parts.
     pub fn check_values<V: Scalar>(&self, a: &Operator, values: &[V]) -> Result<()> {
-        if values.len() != a.stored_entries() {
+        let parts = if a.is_complex() { 2 } else { 1 };
+        if values.len() != parts * a.stored_entries() {
             return Err(Error::Shape {
                 what: "the list of values",
-                expected: (a.stored_entries(), 1),
+                expected: (a.stored_entries(), parts),
                 found: (values.len(), 1),
             });
         }
@@ -101,7 +102,9 @@ impl Scaling {
         if values.iter().fold(true, |all, &value| all & scaling.folds(value.into())) {
             return Ok(());
         }
-        a.check_range(self.precision, values.iter().map(|&value| value.into()))?;
+        for part in 0..parts {
+            a.check_range(self.precision, values.iter().skip(part).step_by(parts).map(|&value| value.into()))?;
+        }
         Err(Error::Update("alpha times one of the values is outside the type's normal range"))
     }
 }

@@ -6,7 +6,7 @@ use faer::{Col, ColMut, ColRef, Index, Mat, MatMut, MatRef, Stride};
 
 use super::Parts;
 use crate::base::error::{Error, Result};
-use crate::base::scalar::Scalar;
+use crate::base::scalar::Element;
 use crate::matrix::operator::Operator;
 
 #[inline]
@@ -37,7 +37,7 @@ writable! {
 }
 
 /// Every stored `(row, column, value)`. Unlike faer's own iterator of triplets, this one can be cloned.
-fn entries<I: Index, T: Scalar>(matrix: SparseColMatRef<'_, I, T>) -> impl Iterator<Item = (usize, usize, T)> + Clone {
+fn entries<I: Index, T: Element>(matrix: SparseColMatRef<'_, I, T>) -> impl Iterator<Item = (usize, usize, T)> + Clone {
     let (pattern, values) = matrix.parts();
     (0..pattern.ncols()).flat_map(move |column| {
         pattern.col_range(column).map(move |at| (pattern.row_idx()[at].zx(), column, values[at]))
@@ -46,7 +46,7 @@ fn entries<I: Index, T: Scalar>(matrix: SparseColMatRef<'_, I, T>) -> impl Itera
 
 macro_rules! sparse {
     ($(|$matrix:ident: $type:ty| $entries:expr;)*) => {$(
-        impl<I: Index, T: Scalar> TryFrom<$type> for Operator {
+        impl<I: Index, T: Element> TryFrom<$type> for Operator {
             type Error = Error;
 
             fn try_from($matrix: $type) -> Result<Self> {

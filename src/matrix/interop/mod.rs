@@ -2,7 +2,7 @@
 
 use super::foreign::Parts;
 use crate::base::error::Result;
-use crate::base::scalar::Scalar;
+use crate::base::scalar::Element;
 use crate::matrix::operator::Operator;
 
 /// Lets borrowed matrices be A, B or a `MatRef`. Each expression gives the [`Parts`] of a matrix that lives for `'a`.
@@ -28,7 +28,7 @@ macro_rules! readable {
             }
         }
 
-        impl<'a, T: crate::base::scalar::Scalar, $($generics)*> TryFrom<$type> for crate::matrix::operator::Operator {
+        impl<'a, T: crate::base::scalar::Element, $($generics)*> TryFrom<$type> for crate::matrix::operator::Operator {
             type Error = crate::base::error::Error;
 
             fn try_from($matrix: $type) -> crate::base::error::Result<Self> {
@@ -75,7 +75,7 @@ mod sprs;
 ///
 /// # Safety
 /// Every entry is readable.
-unsafe fn non_zeros<T: Scalar>((start, shape, (down, across)): Parts<*const T>) -> Result<Operator> {
+unsafe fn non_zeros<T: Element>((start, shape, (down, across)): Parts<*const T>) -> Result<Operator> {
     // SAFETY: only positions inside the shape are asked for.
     let entry = |row: usize, column: usize| unsafe { *start.offset(row as isize * down + column as isize * across) };
     let entries = (0..shape.0).flat_map(|row| (0..shape.1).map(move |column| (row, column, entry(row, column))));

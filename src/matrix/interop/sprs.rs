@@ -5,10 +5,10 @@ use std::ops::Deref;
 use sprs::{CsMatBase, SpIndex};
 
 use crate::base::error::{Error, Result};
-use crate::base::scalar::Scalar;
+use crate::base::scalar::Element;
 use crate::matrix::operator::Operator;
 
-impl<T: Scalar, I: SpIndex, P: SpIndex, Starts, Indices, Values> TryFrom<&CsMatBase<T, I, Starts, Indices, Values, P>>
+impl<T: Element, I: SpIndex, P: SpIndex, Starts, Indices, Values> TryFrom<&CsMatBase<T, I, Starts, Indices, Values, P>>
     for Operator
 where
     Starts: Deref<Target = [P]>,

@@ -1,5 +1,6 @@
 //! The lines of data after the size line.
 
+use num_complex::Complex;
 use smallvec::SmallVec;
 
 use super::fields::{self, Columns};
@@ -8,12 +9,16 @@ use super::lines::Lines;
 use super::numbers::Numbers;
 use crate::base::error::{Error, Result};
 use crate::base::market_cause::{Cause, excerpt};
+use crate::base::scalar::Element;
 
 /// A row and a column, from 0, and a value.
-pub(super) type Entry = (u32, u32, f64);
+pub(super) type Entry<T> = (u32, u32, T);
 
 /// A line of data as written: a row and a column from 1, and a value. Fields that the format leaves out are 1.
-type Record = ([usize; 2], f64);
+type Record = ([usize; 2], Complex<f64>);
+
+/// The share of its real part that the imaginary part of a Hermitian matrix's diagonal entry may have from rounding.
+const DIAGONAL_NOISE: f64 = 1e-6;
 
 /// Whether NaN and infinity are values.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,12 +28,12 @@ pub(super) enum NonFinite {
 }
 
 /// Every entry of the matrix, mirror images included. Positions may repeat.
-pub(super) fn read(
+pub(super) fn read<T: Element>(
     lines: &mut Lines,
     header: &Header,
     numbers: &mut Numbers,
     non_finite: NonFinite,
-) -> Result<Vec<Entry>> {
+) -> Result<Vec<Entry<T>>> {
     let (banner, declared) = (header.banner, header.entries);
     let mut collector = Collector::new(header);
     let mut found = 0;
@@ -78,9 +83,14 @@ fn parse_plain(line: &[u8], number: u64, banner: Banner, numbers: &mut Numbers) 
         rest = rest[digits..].trim_ascii_start();
     }
     match banner.values {
-        Values::Pattern if matches!(rest, b"" | b"1") => Some((position, 1.0)),
+        Values::Pattern if matches!(rest, b"" | b"1") => Some((position, Complex::ONE)),
         Values::Pattern => None,
-        _ => Some((position, numbers.plain_value(rest, number)?)),
+        Values::Complex => {
+            let (real, imaginary) = rest.split_at(rest.iter().position(u8::is_ascii_whitespace)?);
+            let real = numbers.plain_value(real, number)?;
+            Some((position, Complex::new(real, numbers.plain_value(imaginary.trim_ascii_start(), number)?)))
+        }
+        _ => Some((position, numbers.plain_value(rest, number)?.into())),
     }
 }
 
@@ -92,25 +102,35 @@ fn parse_any(
     numbers: &mut Numbers,
     non_finite: NonFinite,
 ) -> Result<Record, Cause> {
-    let fields = split(line, banner)?;
-    let (mut position, mut value) = ([1, 1], 1.0);
+    let opened = if banner.values == Values::Complex { without_brackets(line) } else { None };
+    let fields = split(opened.as_deref().unwrap_or(line), banner)?;
+    let (mut position, mut parts) = ([1, 1], [1.0, 0.0]);
     for (index, field) in position.iter_mut().zip(&fields[..banner.indices()]) {
         *index = numbers.count(field, number)?;
     }
-    if let Some(field) = fields.get(banner.indices()) {
-        value = numbers.value(field, number)?;
+    for (part, field) in parts.iter_mut().zip(&fields[banner.indices()..]) {
+        let value = numbers.value(field, number)?;
         if banner.values == Values::Pattern && value != 1.0 {
             return Err(Cause::ValueInPattern(excerpt(field)));
         }
         if non_finite == NonFinite::Refused && !value.is_finite() {
             return Err(Cause::NotFinite(excerpt(field)));
         }
+        *part = value;
     }
-    Ok((position, value))
+    Ok((position, Complex::new(parts[0], parts[1])))
+}
+
+/// Fortran and C++ print a complex number as `(1.5,2)`. This is the line with that as two fields, if it has one.
+fn without_brackets(line: &str) -> Option<String> {
+    let (before, rest) = line.split_once('(')?;
+    let (pair, after) = rest.split_once(')')?;
+    let (real, imaginary) = pair.split_once(',').filter(|(_, imaginary)| !imaginary.contains(','))?;
+    Some(format!("{before} {real} {imaginary} {after}"))
 }
 
 /// Some programs write each entry's 1 into a pattern file too.
-fn split(line: &str, banner: Banner) -> Result<SmallVec<[&str; 3]>, Cause> {
+fn split(line: &str, banner: Banner) -> Result<SmallVec<[&str; 4]>, Cause> {
     let columns = banner.columns();
     match fields::split(line, columns) {
         Err(Cause::FieldCount { found, .. }) if banner.values == Values::Pattern && found == columns.count + 1 => {
@@ -121,14 +141,14 @@ fn split(line: &str, banner: Banner) -> Result<SmallVec<[&str; 3]>, Cause> {
 }
 
 /// Checks records against the header and places them.
-struct Collector<'a> {
+struct Collector<'a, T> {
     header: &'a Header,
-    entries: Vec<Entry>,
+    entries: Vec<Entry<T>>,
     next_in_array: (usize, usize),
     lists_lower_triangle: Option<bool>,
 }
 
-impl<'a> Collector<'a> {
+impl<'a, T: Element> Collector<'a, T> {
     fn new(header: &'a Header) -> Self {
         let next_in_array = (first_listed_row(header.banner.symmetry, 0), 0);
         Self { header, entries: Vec::new(), next_in_array, lists_lower_triangle: None }
@@ -137,25 +157,29 @@ impl<'a> Collector<'a> {
     #[inline]
     fn add(&mut self, ([row, column], value): Record) -> Result<(), Cause> {
         let Header { banner, shape, .. } = *self.header;
-        if banner.values == Values::Integer && value.fract() != 0.0 {
-            return Err(Cause::NotAnInteger(value));
+        if banner.values == Values::Integer && value.re.fract() != 0.0 {
+            return Err(Cause::NotAnInteger(value.re));
         }
         let (row, column) = match banner.format {
             Format::Coordinate => (from_zero("row", row, shape.0)?, from_zero("column", column, shape.1)?),
             Format::Array => self.step_through_array(),
         };
         // An array's zeros are not entries, but -0.0 has to read back as itself.
-        if banner.format == Format::Array && value.to_bits() == 0 {
+        if banner.format == Format::Array && is_positive_zero(value) {
             return Ok(());
         }
         self.push(row, column, value)?;
         match banner.symmetry {
             Symmetry::General => Ok(()),
-            Symmetry::Skew if row == column && value != 0.0 => Err(Cause::SkewDiagonal),
+            Symmetry::Skew if row == column && value != Complex::ZERO => Err(Cause::SkewDiagonal),
+            Symmetry::Hermitian if row == column && value.im.abs() > DIAGONAL_NOISE * value.re.abs() => {
+                Err(Cause::HermitianDiagonal)
+            }
             _ if row == column => Ok(()),
             _ if *self.lists_lower_triangle.get_or_insert(row > column) != (row > column) => Err(Cause::BothTriangles),
             Symmetry::Symmetric => self.push(column, row, value),
             Symmetry::Skew => self.push(column, row, -value),
+            Symmetry::Hermitian => self.push(column, row, value.conj()),
         }
     }
 
@@ -171,20 +195,25 @@ impl<'a> Collector<'a> {
 
     /// Memory follows the entries really present, not the number declared.
     #[inline]
-    fn push(&mut self, row: usize, column: usize, value: f64) -> Result<(), Cause> {
+    fn push(&mut self, row: usize, column: usize, value: Complex<f64>) -> Result<(), Cause> {
         if self.entries.try_reserve(1).is_err() {
             let bytes = size_of_val(&self.entries[..]).saturating_mul(2);
             return Err(Error::OutOfMemory { what: "the file's entries", bytes }.into());
         }
-        self.entries.push((row as u32, column as u32, value));
+        self.entries.push((row as u32, column as u32, T::from_complex(value)));
         Ok(())
     }
+}
+
+/// Whether both parts are zero, and neither is -0.0.
+pub(super) fn is_positive_zero(value: Complex<f64>) -> bool {
+    value.re.to_bits() | value.im.to_bits() == 0
 }
 
 fn first_listed_row(symmetry: Symmetry, column: usize) -> usize {
     match symmetry {
         Symmetry::General => 0,
-        Symmetry::Symmetric => column,
+        Symmetry::Symmetric | Symmetry::Hermitian => column,
         Symmetry::Skew => column + 1,
     }
 }

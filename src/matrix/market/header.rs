@@ -23,6 +23,7 @@ pub(super) enum Format {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Values {
     Real,
+    Complex,
     Integer,
     Pattern,
 }
@@ -32,6 +33,7 @@ pub(super) enum Symmetry {
     General,
     Symmetric,
     Skew,
+    Hermitian,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +49,7 @@ pub(super) struct Header {
     pub shape: (usize, usize),
     /// The number of lines of data that follow.
     pub entries: usize,
+    pub banner_line: u64,
     pub size_line: u64,
     pub comments: String,
 }
@@ -55,6 +58,7 @@ impl Header {
     pub fn read(lines: &mut Lines, numbers: &mut Numbers) -> Result<Self> {
         let mut comments = String::new();
         let banner = read_banner(lines, &mut comments)?;
+        let banner_line = lines.number();
         while lines.advance()? {
             let line = String::from_utf8_lossy(lines.current());
             let Some(comment) = fields::comment(&line) else {
@@ -62,7 +66,7 @@ impl Header {
                 let size = banner.parse_size(&line, |field| numbers.count(field, size_line));
                 let (shape, entries) = size.map_err(|cause| lines.error(cause))?;
                 lines.count_as_data();
-                return Ok(Self { banner, shape, entries, size_line, comments });
+                return Ok(Self { banner, shape, entries, banner_line, size_line, comments });
             };
             keep(comment, &mut comments).map_err(|cause| lines.error(cause))?;
             lines.count_as_skipped()?;
@@ -129,11 +133,13 @@ impl Banner {
             "real" | "double" | "float" => Values::Real,
             "integer" | "unsigned-integer" => Values::Integer,
             "pattern" if format == Format::Coordinate => Values::Pattern,
-            word @ ("complex" | "string") => return Err(Cause::UnsupportedValues(word.to_owned())),
-            word => return unknown(word, "real, double, integer or, in a coordinate file, pattern"),
+            "complex" => Values::Complex,
+            word @ "string" => return Err(Cause::UnsupportedValues(word.to_owned())),
+            word => return unknown(word, "real, double, complex, integer or, in a coordinate file, pattern"),
         };
         let symmetry = match next() {
             "general" => Symmetry::General,
+            "hermitian" if values == Values::Complex => Symmetry::Hermitian,
             "symmetric" | "hermitian" => Symmetry::Symmetric,
             "skew-symmetric" | "skew_symmetric" | "skew" => Symmetry::Skew,
             word => return unknown(word, "general, symmetric, skew-symmetric or hermitian"),
@@ -164,7 +170,7 @@ impl Banner {
         let entries = match (self.format, self.symmetry) {
             (Format::Coordinate, _) => sizes[count - 1],
             (Format::Array, Symmetry::General) => rows.saturating_mul(columns),
-            (Format::Array, Symmetry::Symmetric) => rows.saturating_mul(rows + 1) / 2,
+            (Format::Array, Symmetry::Symmetric | Symmetry::Hermitian) => rows.saturating_mul(rows + 1) / 2,
             (Format::Array, Symmetry::Skew) => rows.saturating_mul(rows.saturating_sub(1)) / 2,
         };
         within_limit("the number of entries", entries, Operator::MAX_ENTRIES)?;
@@ -182,6 +188,14 @@ impl Banner {
 
     /// What a line of data holds.
     pub fn columns(self) -> Columns {
+        if self.values == Values::Complex {
+            let description = match self.indices() {
+                0 => "a real and an imaginary part to a line, column by column",
+                1 => "an index, a real part and an imaginary part",
+                _ => "a row, a column, a real part and an imaginary part",
+            };
+            return Columns { count: self.indices() + 2, description };
+        }
         let has_value = self.values != Values::Pattern;
         let description = match (self.indices(), has_value) {
             (0, _) => "one value to a line, column by column",

@@ -1,6 +1,6 @@
 //! Matrix Market files, read and written.
 //!
-//! Coordinate and array files of real, integer or pattern values are read, with any symmetry, plain or compressed.
+//! Coordinate and array files of real, complex, integer or pattern values are read, with any symmetry, plain or compressed.
 //! Written values read back exactly, and a written file appears whole or not at all.
 //!
 //! ```
@@ -26,7 +26,10 @@ mod read;
 mod write;
 
 pub use crate::base::market_cause::{Cause, MAX_COMMENT_BYTES, MAX_LINE_BYTES};
-pub use read::{Dense, Document, read_dense, read_dense_from, read_operator, read_operator_from};
+pub use read::{
+    AnyDense, Dense, Document, read_any_dense, read_any_dense_from, read_dense, read_dense_from, read_operator,
+    read_operator_from,
+};
 pub use write::{write_dense, write_dense_to, write_operator, write_operator_to};
 
 pub use crate::system::whole_file::write_whole_file;

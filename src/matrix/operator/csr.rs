@@ -14,6 +14,11 @@ pub(super) fn entries(matrix: &Csr) -> impl Iterator<Item = (usize, usize, f64)>
     })
 }
 
+/// The shape, the rows' starts and the entries' columns.
+pub(super) fn pattern(matrix: &Csr) -> ((usize, usize), &[u32], &[u32]) {
+    (matrix.shape(), matrix.indptr().into_raw_storage(), matrix.indices())
+}
+
 /// A counting sort by row. Unlike sprs's triplet conversion, it reports refused memory and copies nothing twice.
 pub(super) fn assemble(
     shape: (usize, usize),

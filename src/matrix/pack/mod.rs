@@ -1,9 +1,11 @@
 //! Copies panels between the user's layout and a buffer.
 
+mod complex;
 mod transpose;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub(crate) use complex::copy_changed;
 use transpose::{Plain, in_tiles};
 
 use super::strided::Strided;

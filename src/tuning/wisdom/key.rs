@@ -1,9 +1,11 @@
 //! Keys: all that a plan's speed depends on, as text. Users' files hold them, so their spelling never changes.
 
+use num_complex::Complex;
+
 use crate::base::target::Target;
 use crate::kernels::plan::{Kernel, Stores};
 use crate::math::graph::Graph;
-use crate::math::program::{Scaling, Summation};
+use crate::math::program::{ComplexScaling, Summation};
 use crate::matrix::operator::Operator;
 use crate::matrix::signature::{Operand, Signature};
 use crate::matrix::storage::Order;
@@ -18,7 +20,7 @@ pub(super) fn hasher() -> blake2b_simd::State {
 /// What a create asks of wisdom.
 pub(crate) struct Question<'a> {
     pub a: &'a Operator,
-    pub scaling: Scaling,
+    pub scaling: ComplexScaling,
     pub summation: Summation,
     pub updatable: bool,
     pub signature: &'a Signature,
@@ -30,8 +32,9 @@ pub(crate) struct Question<'a> {
 impl Question<'_> {
     /// The key of the sums, and that of the plan but for its effort.
     pub(super) fn keys(&self) -> (String, String) {
-        let Self { a, scaling: Scaling { precision, alpha, beta }, stores, target, .. } = self;
+        let Self { a, scaling: ComplexScaling { precision, alpha, beta }, stores, target, .. } = self;
         let ((m, k), operator) = (a.shape(), digest(a, !self.updatable));
+        let [alpha, beta] = [alpha, beta].map(spelled);
         let product = format!("m={m} k={k} operator={operator} type={precision} alpha={alpha} beta={beta}");
 
         let &Signature { ref operands, is_fixed, format, .. } = self.signature;
@@ -98,7 +101,13 @@ impl GraphQuestion<'_> {
     }
 }
 
-/// BLAKE2b of each factor's sizes, row starts, columns and perhaps values, all little-endian.
+/// As in `2` or `1.0-0.5i`.
+fn spelled(Complex { re, im }: &Complex<f64>) -> String {
+    if *im == 0.0 { format!("{re}") } else { format!("{re:?}{im:+?}i") }
+}
+
+/// BLAKE2b of each factor's sizes, row starts, columns and perhaps values, all little-endian. A complex factor goes on
+/// with the word `imaginary`, which no size starts like, and perhaps those parts.
 fn digest(a: &Operator, with_values: bool) -> String {
     fn feed<T: Copy, const N: usize>(state: &mut blake2b_simd::State, items: &[T], bytes: impl Fn(T) -> [u8; N]) {
         for chunk in items.chunks(1024) {
@@ -106,12 +115,16 @@ fn digest(a: &Operator, with_values: bool) -> String {
         }
     }
     let mut state = hasher();
-    for factor in a.factors() {
+    for (factor, imaginary) in a.factors().zip(a.imaginary_parts()) {
         feed(&mut state, &[factor.rows(), factor.cols(), factor.nnz()], |size| (size as u64).to_le_bytes());
         let (starts, columns, values) = factor.into_raw_storage();
         feed(&mut state, starts, u32::to_le_bytes);
         feed(&mut state, columns, u32::to_le_bytes);
         feed(&mut state, if with_values { values } else { &[] }, f64::to_le_bytes);
+        if let Some(parts) = imaginary {
+            state.update(b"imaginary");
+            feed(&mut state, if with_values { parts } else { &[] }, f64::to_le_bytes);
+        }
     }
     state.finalize().to_hex().to_string()
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
 
-use crate::base::error::within_limit;
+use crate::base::error::{Error, within_limit};
 use crate::base::market_cause::excerpt;
 use crate::base::text_cause::TextCause;
 use crate::math::graph::{Condition, Graph, IntoRows, Rows};
@@ -131,7 +131,11 @@ impl<'g> Evaluator<'g> {
     }
 
     pub fn matrix_in_file(&self, path: &Path) -> Result<Rc<Operator>> {
-        self.counted(Operator::from_matrix_market(path)?)
+        let a = Operator::from_matrix_market(path)?;
+        if a.is_complex() {
+            return Err(Error::Complex { what: "the matrix", needs: "a fused kernel takes only real ones" }.into());
+        }
+        self.counted(a)
     }
 
     /// Keeps a short text from asking for endless work on matrices that the graph never sees.
