@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use fsspmdm::fused::Parameter;
-use fsspmdm::{Explanation, Plan, Report, Scalar, market};
+use fsspmdm::{Builder, Complex, Element, Explanation, Plan, Report, Scalar, market};
 
 use crate::disassemble::disassemble;
 use crate::files;
@@ -51,15 +51,16 @@ pub fn explain<T: Scalar>(options: &Options) -> Result<Status> {
     };
     terminal.end_progress();
 
-    let Report { n, precision, target, structure, plan, .. } = report;
+    let Report { n, target, structure, plan, .. } = report;
     let scale = if report.is_fused { "|A|·|x|, for each product A·x" } else { "|alpha·A|·|B| + |beta·C|" };
     terminal.say(format_args!(
-        "{subject}; N = {n}, {precision}, {target}\n\
+        "{subject}; N = {n}, {}, {target}\n\
          Structure:   {structure}\n\
          Plain:       {} for each column\n\
          Executed:    {} for each column\n\
          Error bound: {:.0} ε of {scale}\n\
          Plan:        {plan}",
+        report.element(),
         report.plain_operations,
         report.operations,
         report.error_bound.ceil(),
@@ -85,13 +86,20 @@ fn of_operator<T: Scalar>(options: &Options, terminal: &Terminal) -> Result<(Str
     Room::now().claim(memory::for_create(&a), "this operator")?;
 
     terminal.step(1, "generating code");
-    let mut builder = options.product.builder(&a, options.n, scaling);
+    let explanation = if options.product.is_complex(&a) {
+        with_plan::<Complex<T>>(options, options.product.builder(&a, options.n, scaling))?
+    } else {
+        with_plan::<T>(options, options.product.builder(&a, options.n, scaling.converted()))?
+    };
+    let Report { shape: (m, k), entries, .. } = explanation.report;
+    Ok((format!("Operator:    {m}×{k} with {entries} entries"), explanation))
+}
+
+fn with_plan<T: Element>(options: &Options, mut builder: Builder<'_, T>) -> Result<Explanation> {
     if let Some(plan) = options.plan {
         builder = builder.plan(plan);
     }
-    let explanation = builder.explain().context(files::name(&options.a))?;
-    let Report { shape: (m, k), entries, .. } = explanation.report;
-    Ok((format!("Operator:    {m}×{k} with {entries} entries"), explanation))
+    builder.explain().context(files::name(&options.a))
 }
 
 fn of_graph<T: Scalar>(options: &Options, terminal: &Terminal) -> Result<(String, Explanation)> {

@@ -69,7 +69,8 @@ pub const FOR_FUSED_CREATE: u128 = 64 << 20;
 
 /// A generous estimate of what a handle keeps.
 pub fn for_handle(a: &Operator) -> u128 {
-    (1 << 20) + 16 * a.stored_entries() as u128 + 24 * a.shape().0 as u128
+    let parts = if a.is_complex() { 2 } else { 1 };
+    (1 << 20) + 16 * parts * a.stored_entries() as u128 + 24 * a.shape().0 as u128
 }
 
 /// A generous estimate of create's peak: the program, a field of candidates, and the sample that they are timed on.

@@ -1,9 +1,11 @@
 //! The options that the subcommands share.
 
+use std::fmt;
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fsspmdm::fused::{Fused, FusedBuilder, Graph};
-use fsspmdm::{Builder, Effort, FsSpmdm, Layout, Operator, Scalar, Summation, Target};
+use fsspmdm::{Builder, Complex, Effort, Element, FsSpmdm, Layout, Operator, Scalar, Summation, Target};
 
 /// The columns of B and C unless the user says otherwise: a panel as PyFR passes it.
 pub const DEFAULT_N: usize = 40;
@@ -12,15 +14,18 @@ pub const DEFAULT_N: usize = 40;
 #[derive(Args)]
 #[command(next_help_heading = "The product")]
 pub struct Product {
-    /// Scale A·B by X
+    /// Scale A·B by X, which may be complex, as in 1+2i
     #[arg(long, value_name = "X", default_value = "1", allow_hyphen_values = true, value_parser = finite)]
-    pub alpha: f64,
+    pub alpha: Complex<f64>,
     /// Add X times what C holds [default: 0]
     #[arg(long, value_name = "X", allow_hyphen_values = true, value_parser = finite)]
-    pub beta: Option<f64>,
+    pub beta: Option<Complex<f64>>,
     /// Compute in single precision
     #[arg(long)]
     pub f32: bool,
+    /// Make B and C complex even if A, alpha, beta and their files are real
+    #[arg(long)]
+    pub complex: bool,
     /// Sum each row in column order, with no algebra
     #[arg(long)]
     pub plain: bool,
@@ -30,16 +35,28 @@ pub struct Product {
 }
 
 impl Product {
-    /// alpha and beta in the element type. `default_beta` stands in if `--beta` was not given.
-    pub fn scaling<T: Scalar>(&self, default_beta: f64) -> anyhow::Result<Scaling<T>> {
-        let convert = |name, value| T::PRECISION.scalar(name, value).map(T::from_f64);
-        let beta = self.beta.unwrap_or(default_beta);
+    /// alpha and beta with parts of the type `T`. `default_beta` stands in if `--beta` was not given.
+    pub fn scaling<T: Scalar>(&self, default_beta: f64) -> anyhow::Result<Scaling<Complex<T>>> {
+        let convert = |name, Complex { re, im }| -> fsspmdm::Result<_> {
+            Ok(Complex::new(T::from_f64(T::PRECISION.scalar(name, re)?), T::from_f64(T::PRECISION.scalar(name, im)?)))
+        };
+        let beta = self.beta.unwrap_or(default_beta.into());
         Ok(Scaling { alpha: convert("--alpha", self.alpha)?, beta: convert("--beta", beta)? })
     }
 
+    /// Whether this operator, or an option, calls for complex B and C.
+    pub fn is_complex(&self, a: &Operator) -> bool {
+        a.is_complex() || self.complex || self.has_complex_scalars()
+    }
+
+    pub fn has_complex_scalars(&self) -> bool {
+        self.alpha.im != 0.0 || self.beta.is_some_and(|beta| beta.im != 0.0)
+    }
+
     /// Options that were not given are left to the library, which reads its environment variables.
-    pub fn builder<'a, T: Scalar>(&self, a: &'a Operator, n: usize, scaling: Scaling<T>) -> Builder<'a, T> {
-        let mut builder = FsSpmdm::builder(a, Layout::packed(n)).alpha(scaling.alpha).beta(scaling.beta);
+    pub fn builder<'a, T: Element>(&self, a: &'a Operator, n: usize, scaling: Scaling<T>) -> Builder<'a, T> {
+        let Scaling { alpha, beta } = scaling.converted();
+        let mut builder = FsSpmdm::builder(a, Layout::packed(n)).complex_alpha(alpha).complex_beta(beta);
         if self.plain {
             builder = builder.summation(Summation::Plain);
         }
@@ -51,7 +68,8 @@ impl Product {
 
     /// The same for a fused kernel.
     pub fn fused_builder<'a, T: Scalar>(&self, graph: &'a Graph, n: usize) -> anyhow::Result<FusedBuilder<'a, T>> {
-        let is_scaled = self.alpha != 1.0 || self.beta.is_some_and(|beta| beta != 0.0);
+        let is_scaled = self.alpha != Complex::ONE || self.beta.is_some_and(|beta| beta != Complex::ZERO);
+        anyhow::ensure!(!self.complex, "--complex does not apply to a fused kernel, whose data is real");
         anyhow::ensure!(!is_scaled, "--alpha and --beta do not apply to a fused kernel; write them in its text");
         let mut builder = Fused::builder(graph, n);
         if self.plain {
@@ -70,6 +88,26 @@ pub struct Scaling<T> {
     pub beta: T,
 }
 
+impl<T: Element> Scaling<T> {
+    /// The same in another type. A real one takes the real parts.
+    pub fn converted<U: Element>(self) -> Scaling<U> {
+        Scaling { alpha: U::from_complex(self.alpha.to_complex()), beta: U::from_complex(self.beta.to_complex()) }
+    }
+}
+
+impl<T: Element> fmt::Display for Scaling<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Scaling::<Complex<T::Real>> { alpha, beta } = self.converted();
+        for (name, Complex { re, im }) in [("alpha", alpha), (", beta", beta)] {
+            write!(f, "{name} = {re:?}")?;
+            if im != T::Real::default() {
+                write!(f, "{im:+?}i")?;
+            }
+        }
+        Ok(())
+    }
+}
+
 #[derive(Args)]
 pub struct Search {
     /// How hard to look for the fastest kernel: time nothing, time briefly, or time for up to seconds
@@ -81,10 +119,13 @@ fn efforts() -> impl TypedValueParser<Value = Effort> {
     PossibleValuesParser::new(["estimate", "measure", "patient"]).try_map(|word| word.parse::<Effort>())
 }
 
-fn finite(text: &str) -> Result<f64, &'static str> {
-    match text.trim().parse::<f64>() {
+/// Python prints a complex number with a `j`, and in brackets.
+fn finite(text: &str) -> Result<Complex<f64>, &'static str> {
+    let text = text.trim();
+    let text = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(text);
+    match text.parse::<Complex<f64>>() {
         Ok(number) if number.is_finite() => Ok(number),
-        _ => Err("expected a finite number, such as -1, 0.5 or 2e-3"),
+        _ => Err("expected a finite number, such as -1, 0.5, 2e-3 or 1+2i"),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use anyhow::{Context, Result};
-use fsspmdm::Scalar;
+use fsspmdm::{Complex, Element};
 
 const LINE_BYTES: usize = 64;
 
@@ -14,7 +14,7 @@ pub struct Panel<T> {
     len: usize,
 }
 
-impl<T: Scalar> Panel<T> {
+impl<T: Element> Panel<T> {
     /// The memory for so many rows, over any number of panels.
     pub fn bytes(rows: usize, columns: usize) -> u128 {
         rows as u128 * columns as u128 * size_of::<T>() as u128
@@ -29,10 +29,11 @@ impl<T: Scalar> Panel<T> {
         Ok(Self { start: memory.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>(), memory, len })
     }
 
-    /// Values from -1 to 1, the same in every run.
+    /// Values, or parts, from -1 to 1, the same in every run.
     pub fn random(rows: usize, columns: usize, seed: u64) -> Result<Self> {
         let (mut panel, mut random) = (Self::zeros(rows, columns)?, fastrand::Rng::with_seed(seed));
-        panel.fill_with(|| T::from_f64(2.0 * random.f64() - 1.0));
+        let mut part = || 2.0 * random.f64() - 1.0;
+        panel.fill_with(|| T::from_complex(Complex::new(part(), if T::IS_COMPLEX { part() } else { 0.0 })));
         Ok(panel)
     }
 }

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::Result;
-use fsspmdm::{FsSpmdm, Scalar};
+use fsspmdm::{Element, FsSpmdm};
 
 /// Makes a given number of calls on B and C.
 pub type Runner<'a, T> = Box<dyn Fn(&[T], &mut [T], usize) -> Result<()> + 'a>;
@@ -26,7 +26,7 @@ pub fn runner<'a, T>(call: impl Fn(&[T], &mut [T]) + 'a) -> Runner<'a, T> {
     })
 }
 
-pub fn handle_runner<'a, T: Scalar>(handle: FsSpmdm<T>) -> Runner<'a, T> {
+pub fn handle_runner<'a, T: Element>(handle: FsSpmdm<T>) -> Runner<'a, T> {
     Box::new(move |b, c, calls| {
         for _ in 0..calls {
             handle.execute(b, black_box(&mut *c))?;

@@ -4,13 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use fsspmdm::market::{self, Dense};
-use fsspmdm::{MatRef, Plan, Scalar};
+use fsspmdm::market::{self, AnyDense};
+use fsspmdm::{Complex, Element, MatRef, Operator, Plan, Scalar};
 
 use crate::check::Inputs;
 use crate::files::{self, is_standard};
 use crate::memory::{self, Room};
-use crate::options::{self, DEFAULT_N, Product, Search};
+use crate::options::{self, DEFAULT_N, Product, Scaling, Search};
 use crate::panel::Panel;
 use crate::race::{handle_runner, race};
 use crate::status::Status;
@@ -21,6 +21,7 @@ use crate::units;
 #[command(after_help = "Examples:
   fsspmdm run A.mtx --n 1000
   fsspmdm run A.mtx --b B.mtx --out C.mtx
+  fsspmdm run A.mtx --b B.mtx --alpha 1+2i --out C.mtx
   fsspmdm run A.mtx --b B.mtx --c C.mtx --alpha -1 --out -")]
 pub struct Options {
     /// The operator: a Matrix Market file, compressed or not, or - for standard input
@@ -50,7 +51,7 @@ pub struct Options {
 /// B or C as its file has it.
 struct Given {
     name: String,
-    matrix: Dense,
+    matrix: AnyDense,
 }
 
 pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
@@ -68,14 +69,30 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     let (m, k) = a.shape();
     let given_b = Given::read(options.b.as_deref(), "B", k, (m, k))?;
     let given_c = Given::read(options.c.as_deref(), "C", m, (m, k))?;
+    if options.product.is_complex(&a) || given_b.iter().chain(&given_c).any(Given::is_complex) {
+        multiply::<Complex<T>>(options, &terminal, &a, scaling, [given_b, given_c])
+    } else {
+        multiply::<T>(options, &terminal, &a, scaling.converted(), [given_b, given_c])
+    }
+}
+
+/// All that follows the reading, which has settled the element type.
+fn multiply<T: Element>(
+    options: &Options,
+    terminal: &Terminal,
+    a: &Operator,
+    scaling: Scaling<T>,
+    [given_b, given_c]: [Option<Given>; 2],
+) -> Result<Status> {
+    let (m, k) = a.shape();
     let n = agreed_columns(options.n, given_b.iter().chain(&given_c))?;
     let rows_read = if scaling.beta == T::default() { 0 } else { m };
-    let bytes = memory::for_create(&a) + Panel::<T>::bytes(k + m + rows_read, n);
+    let bytes = memory::for_create(a) + Panel::<T>::bytes(k + m + rows_read, n);
     Room::now().claim(bytes, &format!("a {m}×{k} operator with N = {n}"))?;
 
     terminal.step(1, "creating the kernel");
     fsspmdm::calibrate_clock();
-    let mut builder = options.product.builder(&a, n, scaling).effort(options.search.effort);
+    let mut builder = options.product.builder(a, n, scaling).effort(options.search.effort);
     if let Some(plan) = options.plan {
         builder = builder.plan(plan);
     }
@@ -96,7 +113,7 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     let mut c = Panel::zeros(m, n)?;
     c[..old_c.len()].copy_from_slice(&old_c);
     handle.execute(&b[..], &mut c[..])?;
-    let verdict = Inputs { a: &a, scaling, n, b: &b, c: &old_c, is_random, is_plain: options.product.plain }.check(&c);
+    let verdict = Inputs { a, scaling, n, b: &b, c: &old_c, is_random, is_plain: options.product.plain }.check(&c);
     if verdict.holds()
         && let Some(path) = &options.out
     {
@@ -109,13 +126,11 @@ pub fn run<T: Scalar>(options: &Options) -> Result<Status> {
     terminal.end_progress();
     terminal.say(format_args!(
         "{report}\n\n\
-         Inputs: alpha = {:?}, beta = {:?}; B: {source_of_b}; C: {source_of_c}\n\
+         Inputs: {scaling}; B: {source_of_b}; C: {source_of_c}\n\
          Winner: {}\n\
          Speed:  {} GFLOP/s, {} a call\n\
          Error:  {verdict}\n\
          Check:  {}",
-        scaling.alpha,
-        scaling.beta,
         report.plan,
         units::rounded(report.gflops(seconds)),
         units::time(seconds),
@@ -143,20 +158,37 @@ impl Options {
 impl Given {
     fn read(path: Option<&Path>, role: &str, rows: usize, (m, k): (usize, usize)) -> Result<Option<Self>> {
         let Some(path) = path else { return Ok(None) };
-        let (name, matrix) = (files::name(path), files::read(path, market::read_dense_from)?.matrix);
-        let (found, columns) = matrix.shape;
+        let given = Self { name: files::name(path), matrix: files::read(path, market::read_any_dense_from)?.matrix };
+        let (name, (found, columns)) = (&given.name, given.shape());
         ensure!(found == rows, "{name} is {found}×{columns}, but A is {m}×{k}, so {role} must have {rows} rows");
-        Ok(Some(Self { name, matrix }))
+        Ok(Some(given))
     }
 
-    fn into_panel<T: Scalar>(self) -> Result<Panel<T>> {
-        let (rows, columns) = self.matrix.shape;
-        let mut panel = Panel::zeros(rows, columns)?;
-        for (at, (entry, value)) in panel.iter_mut().zip(self.matrix.values).enumerate() {
-            *entry = T::from_f64(value);
-            if value.is_finite() && !f64::is_finite((*entry).into()) {
-                let (row, column) = (at / columns + 1, at % columns + 1);
-                bail!("{}: {value:e} in row {row}, column {column} is too large for {}", self.name, T::PRECISION);
+    fn is_complex(&self) -> bool {
+        matches!(self.matrix, AnyDense::Complex(_))
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        match &self.matrix {
+            AnyDense::Real(matrix) => matrix.shape,
+            AnyDense::Complex(matrix) => matrix.shape,
+        }
+    }
+
+    fn into_panel<T: Element>(self) -> Result<Panel<T>> {
+        let (rows, columns) = self.shape();
+        let mut panel = Panel::<T>::zeros(rows, columns)?;
+        for (at, entry) in panel.iter_mut().enumerate() {
+            let wanted = match &self.matrix {
+                AnyDense::Real(matrix) => matrix.values[at].into(),
+                AnyDense::Complex(matrix) => matrix.values[at],
+            };
+            *entry = T::from_complex(wanted);
+            for (value, rounded) in [(wanted.re, entry.to_complex().re), (wanted.im, entry.to_complex().im)] {
+                if value.is_finite() && !rounded.is_finite() {
+                    let (row, column, precision) = (at / columns + 1, at % columns + 1, T::Real::PRECISION);
+                    bail!("{}: {value:e} in row {row}, column {column} is too large for {precision}", self.name);
+                }
             }
         }
         Ok(panel)
@@ -168,8 +200,8 @@ fn agreed_columns<'a>(asked: Option<usize>, given: impl Iterator<Item = &'a Give
     if let Some(n) = asked {
         claims.push((n, format!("--n is {n}")));
     }
-    for Given { name, matrix } in given {
-        let (_, columns) = matrix.shape;
+    for given in given {
+        let (name, (_, columns)) = (&given.name, given.shape());
         claims.push((columns, format!("{name} has {columns} columns")));
     }
     let Some((n, first_claim)) = claims.first() else { return Ok(DEFAULT_N) };
@@ -179,7 +211,7 @@ fn agreed_columns<'a>(asked: Option<usize>, given: impl Iterator<Item = &'a Give
     Ok(*n)
 }
 
-fn write<T: Scalar>(path: &Path, c: MatRef<'_, T>) -> Result<()> {
+fn write<T: Element>(path: &Path, c: MatRef<'_, T>) -> Result<()> {
     if !is_standard(path) {
         return Ok(market::write_dense(path, c, "")?);
     }

@@ -1,8 +1,9 @@
 //! Loops that find what one core can do at most: multiply-adds alone, and moving B and C alone.
 
 use std::hint::black_box;
+use std::slice;
 
-use fsspmdm::{Precision, Scalar, Target};
+use fsspmdm::{Element, Precision, Scalar, Target};
 
 use crate::race::{Runner, runner};
 
@@ -40,7 +41,7 @@ macro_rules! mover {
 }
 
 /// A runner that does only multiply-adds, and its operations for each call. `None` if the target has no FMA.
-pub fn multiply_adds<'a, T: Scalar>(target: Target) -> Option<(Runner<'a, T>, usize)> {
+pub fn multiply_adds<'a, T: Element>(target: Target) -> Option<(Runner<'a, T>, usize)> {
     #[cfg(target_arch = "aarch64")]
     use std::arch::aarch64::*;
     #[cfg(target_arch = "x86_64")]
@@ -68,27 +69,31 @@ pub fn multiply_adds<'a, T: Scalar>(target: Target) -> Option<(Runner<'a, T>, us
         }
         _ => None,
     }?;
-    let chains = if T::PRECISION == Precision::F32 { single } else { double };
+    let chains = if T::Real::PRECISION == Precision::F32 { single } else { double };
     // SAFETY: the CPU supports the target, and so the features that the function was compiled for.
     let call = move || unsafe { chains() };
     Some((runner(move |_, _| _ = call()), call()))
 }
 
 /// A runner that reads all of B and writes all of C once, and does next to nothing else.
-pub fn traffic<'a, T: Scalar>(target: Target) -> Runner<'a, T> {
+pub fn traffic<'a, T: Element>(target: Target) -> Runner<'a, T> {
     #[cfg(target_arch = "x86_64")]
     mover!(with_avx2, "avx2");
     #[cfg(target_arch = "x86_64")]
     mover!(with_avx512, "avx512f");
-    let mover: unsafe fn(&[T], &mut [T]) = match target {
+    let mover: unsafe fn(&[T::Real], &mut [T::Real]) = match target {
         #[cfg(target_arch = "x86_64")]
         Target::Avx2 if target.is_supported() => with_avx2,
         #[cfg(target_arch = "x86_64")]
         Target::Avx512 if target.is_supported() => with_avx512,
         _ => move_panels,
     };
-    // SAFETY: the CPU has the features that the function was compiled for.
-    runner(move |b, c| unsafe { mover(b, c) })
+    let parts = size_of::<T>() / size_of::<T::Real>();
+    // SAFETY: an element is an array of its parts, and the CPU has the features that the function was compiled for.
+    runner(move |b: &[T], c: &mut [T]| unsafe {
+        let b = slice::from_raw_parts(b.as_ptr().cast(), parts * b.len());
+        mover(b, slice::from_raw_parts_mut(c.as_mut_ptr().cast(), parts * c.len()))
+    })
 }
 
 /// Up to three elements at the end of each are left out.

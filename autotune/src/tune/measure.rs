@@ -2,7 +2,9 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use fsspmdm::wisdom::Wisdom;
-use fsspmdm::{Builder, Effort, FsSpmdm, Kernel, Operator, Outcome, Plan, Report, Scalar, Summation, Target};
+use fsspmdm::{
+    Builder, Complex, Effort, Element, FsSpmdm, Kernel, Operator, Outcome, Plan, Report, Scalar, Summation, Target,
+};
 
 use super::ceilings;
 use super::rival::Rival;
@@ -20,7 +22,7 @@ const STANDARD_KERNELS: [(&str, Kernel, Option<usize>); 3] =
 /// What is the same for every operator.
 pub struct Bench<'a, T> {
     pub product: &'a Product,
-    pub scaling: Scaling<T>,
+    pub scaling: Scaling<Complex<T>>,
     pub effort: Effort,
     pub rival: Option<&'a Rival>,
     pub wisdom: Option<&'a Wisdom>,
@@ -34,14 +36,19 @@ struct Field<'a, T> {
     handle_bytes: u128,
 }
 
-impl<T: Scalar> Bench<'_, T> {
+impl<Real: Scalar> Bench<'_, Real> {
     pub fn measure(&self, a: &Operator, n: usize) -> Result<Case> {
+        if self.product.is_complex(a) { self.measure_as::<Complex<Real>>(a, n) } else { self.measure_as::<Real>(a, n) }
+    }
+
+    fn measure_as<T: Element>(&self, a: &Operator, n: usize) -> Result<Case> {
+        let scaling = self.scaling.converted::<T>();
         let (m, k) = a.shape();
-        let rows_read = if self.scaling.beta == T::default() { 0 } else { m };
+        let rows_read = if scaling.beta == T::default() { 0 } else { m };
         let mut room = Room::now();
         let bytes = memory::for_create(a) + Panel::<T>::bytes(k + m + rows_read, n);
         room.claim(bytes, &format!("a {m}×{k} operator with N = {n}"))?;
-        let builder = self.product.builder(a, n, self.scaling).effort(self.effort);
+        let builder = self.product.builder(a, n, scaling).effort(self.effort);
         let handle = match self.wisdom {
             Some(wisdom) => builder.clone().wisdom(wisdom).create()?,
             None => builder.clone().create()?,
@@ -52,10 +59,10 @@ impl<T: Scalar> Bench<'_, T> {
         let builder = builder.wisdom(&discarded);
 
         let (b, old_c, mut c) = (Panel::random(k, n, 1)?, Panel::random(rows_read, n, 2)?, Panel::zeros(m, n)?);
-        let (scaling, is_plain) = (self.scaling, self.product.plain);
-        let inputs = Inputs { a, scaling, n, b: &b, c: &old_c, is_random: true, is_plain };
+        let inputs = Inputs { a, scaling, n, b: &b, c: &old_c, is_random: true, is_plain: self.product.plain };
         // With beta = 0, an entry that is left unwritten then shows.
-        let reset = |c: &mut [T]| if rows_read == 0 { c.fill(T::from_f64(1e30)) } else { c.copy_from_slice(&old_c) };
+        let unwritten = T::from_complex(Complex::new(1e30, 1e30));
+        let reset = |c: &mut [T]| if rows_read == 0 { c.fill(unwritten) } else { c.copy_from_slice(&old_c) };
         reset(&mut c);
         handle.execute(&b[..], &mut c[..])?;
         let verdict = inputs.check(&c);
@@ -103,7 +110,7 @@ impl<T: Scalar> Bench<'_, T> {
     }
 }
 
-impl<'a, T: Scalar> Field<'a, T> {
+impl<'a, T: Element> Field<'a, T> {
     fn enter(&mut self, role: Role, label: String, runner: Result<Runner<'a, T>>) {
         let seconds = match runner {
             Ok(runner) => {
@@ -182,9 +189,9 @@ fn is_kind(plan: Plan, kernel: Kernel, nr: Option<usize>) -> bool {
 /// The rows of B that a product has to read.
 fn used_columns(a: &Operator) -> usize {
     let mut is_used = vec![false; a.shape().1];
-    for (&value, (_, column)) in a.factors().flatten() {
-        if value != 0.0 {
-            is_used[column as usize] = true;
+    for (_, column, value) in a.entries() {
+        if value != Complex::ZERO {
+            is_used[column] = true;
         }
     }
     is_used.into_iter().filter(|&is_used| is_used).count()

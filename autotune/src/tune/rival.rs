@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use fsspmdm::{Operator, Precision, Scalar};
+use fsspmdm::{Element, Operator, Precision, Scalar};
 use libloading::Library;
 
 use crate::memory::Room;
@@ -60,13 +60,14 @@ impl Rival {
     }
 
     /// Lets the library time its own candidates, as ours does.
-    pub fn create<T: Scalar>(
+    pub fn create<T: Element>(
         &self,
         a: &Operator,
         n: usize,
         scaling: Scaling<T>,
         room: &mut Room,
     ) -> Result<Handle<'_, T>> {
+        ensure!(!T::IS_COMPLEX, "its interface has no complex numbers");
         let (m, k) = a.shape();
         let allowed = FREE_CELLS.max(CELLS_PER_ENTRY * a.stored_entries() as u128);
         ensure!(m as u128 * k as u128 <= allowed, "it needs a dense A, over {CELLS_PER_ENTRY} times A's entries");
@@ -75,13 +76,13 @@ impl Rival {
         ensure!([(m, k), (k, n), (m, n)].into_iter().all(fits), "A, B or C is too large for its 32-bit interface");
         room.claim(3 * Panel::<T>::bytes(m, k), "a dense A, with the library's copies,")?;
         let mut dense = Panel::<T>::zeros(m, k)?;
-        for (&value, (row, column)) in a.factors().flatten() {
-            dense[row as usize * k + column as usize] = T::from_f64(value);
+        for (row, column, value) in a.entries() {
+            dense[row * k + column] = T::from_complex(value);
         }
 
         let lengths = (k * n, m * n);
         let [m, n, k] = [m, n, k].map(|size| size as c_int);
-        let datatype = c_int::from(T::PRECISION == Precision::F32);
+        let datatype = c_int::from(T::Real::PRECISION == Precision::F32);
         let [alpha, beta, values] =
             [ptr::from_ref(&scaling.alpha), &scaling.beta, dense.as_ptr()].map(<*const T>::cast);
         let started = Instant::now();

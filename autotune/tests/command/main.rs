@@ -1,6 +1,7 @@
 //! Tests of the built command, as a user runs it.
 
 mod against;
+mod complex;
 mod explain;
 mod fused;
 mod reports;
