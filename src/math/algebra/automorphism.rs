@@ -61,12 +61,6 @@ impl Colouring {
         self.sorted.chunk_by(|a, b| a.0 == b.0)
     }
 
-    /// The vertices to try next; none once all are told apart. The largest cell settles the most.
-    fn target(&self) -> impl Iterator<Item = Signed> {
-        let largest = self.cells().filter(|cell| cell.len() > 1).max_by_key(|cell| cell.len());
-        largest.unwrap_or_default().iter().map(|member| member.1)
-    }
-
     fn matches(&self, other: &Self) -> bool {
         self.sorted.iter().zip(&other.sorted).all(|(a, b)| a.0 == b.0)
     }
@@ -175,17 +169,27 @@ impl Graph<'_> {
         self.refine(colours)
     }
 
+    /// The vertices to try next: the largest cell, which settles the most, on the block's shorter side. There are none
+    /// once that side is told apart. Vertices that are still alike are then equal rows or columns, and swapping those
+    /// would only crowd out the symmetries that matter.
+    fn target(&self, colouring: &Colouring) -> Vec<Signed> {
+        let (rows, columns) = self.block.shape();
+        let is_on_shorter_side = |vertex: Signed| ((vertex as usize) < 2 * rows) == (rows < columns);
+        let cells = colouring.cells().filter(|cell| cell.len() > 1 && is_on_shorter_side(cell[0].1));
+        cells.max_by_key(|cell| cell.len()).unwrap_or_default().iter().map(|member| member.1).collect()
+    }
+
     /// Symmetries that generate all the others, and the vertices that were singled out.
     fn generators(&mut self) -> Option<(Vec<Permutation>, Vec<Signed>)> {
         let mut rows_and_columns = vec![scramble(1); 2 * self.block.height()];
         rows_and_columns.resize(2 * (self.block.height() + self.block.columns), scramble(2));
         let mut path = vec![self.refine(rows_and_columns)?];
         // Cells of two hold a vertex and its negative only.
-        if path[0].target().count() <= 2 {
+        if path[0].cells().all(|cell| cell.len() <= 2) {
             return None;
         }
         let mut base = Vec::new();
-        while let Some(vertex) = { path[base.len()].target().next() } {
+        while let Some(&vertex) = self.target(&path[base.len()]).first() {
             if base.len() == LONGEST_BASE {
                 return None;
             }
@@ -198,7 +202,7 @@ impl Graph<'_> {
             let mut orbit = FxHashSet::from_iter([base[level], base[level] ^ Signed::from(level == 0)]);
             close(&mut orbit, &generators);
             let mut failures = 0;
-            for vertex in path[level].target() {
+            for vertex in self.target(&path[level]) {
                 if !orbit.contains(&vertex) && failures < 8 {
                     match self.follow(&path[level], vertex, &path[level + 1..]) {
                         Some(found) => generators.push(found),
@@ -218,7 +222,7 @@ impl Graph<'_> {
             return None;
         }
         if path.len() > 1 {
-            return found.target().take(8).find_map(|next| self.follow(&found, next, &path[1..]));
+            return self.target(&found).into_iter().take(8).find_map(|next| self.follow(&found, next, &path[1..]));
         }
         let mut images = vec![0; found.sorted.len()];
         for (from, to) in path[0].sorted.iter().zip(&found.sorted) {

@@ -5,6 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::Caution;
 use crate::base::scalar::Precision;
 use crate::math::program::{ADDITION_COST, amplification_limit, whole};
 
@@ -169,9 +170,14 @@ pub(super) struct Tolerance {
 }
 
 impl Tolerance {
-    pub fn new(block: &Block, precision: Precision) -> Self {
+    pub fn new(block: &Block, precision: Precision, caution: Caution) -> Self {
         // Operators are computed in f64, with noise; in f32 little more than the last rounding is left of it.
-        let noise = if precision == Precision::F64 { 128.0 } else { 3.0 };
+        let noise = match (precision, caution) {
+            (Precision::F64, Caution::Noise) => 8.0,
+            (Precision::F64, _) => 128.0,
+            (Precision::F32, Caution::Noise) => 1.0,
+            (Precision::F32, _) => 3.0,
+        };
         let epsilon = precision.epsilon();
         Self {
             epsilon,

@@ -94,6 +94,14 @@ pub(super) fn components(block: &Block) -> Option<Vec<Piece<Block>>> {
     Some(pieces(block, groups))
 }
 
+/// Groups rows with just the same columns.
+pub(super) fn by_exact_pattern(block: &Block) -> Vec<Piece<Block>> {
+    let pattern = |row: &u32| block.row(*row as usize).iter().map(|entry| entry.column);
+    let mut rows: Vec<u32> = (0..block.height() as u32).filter(|row| pattern(row).len() > 0).collect();
+    rows.sort_by(|a, b| pattern(a).cmp(pattern(b)));
+    pieces(block, rows.chunk_by(|a, b| pattern(a).eq(pattern(b))).map(<[u32]>::to_vec).collect())
+}
+
 /// Groups rows with mostly the same columns. `by_column` is the block's transpose.
 ///
 /// The longest row that is left seeds a group, and every row that has three fifths of its columns joins it.

@@ -9,8 +9,10 @@ mod block;
 mod circuit;
 mod cut;
 mod dependent;
+mod directions;
 mod factor;
 mod pairs;
+mod printed;
 mod probe;
 mod search;
 mod simplify;
@@ -27,7 +29,9 @@ use circuit::Circuit;
 use search::Search;
 
 /// Larger operators stay plain, which bounds the search's memory.
-const MOST_ENTRIES: usize = 1 << 20;
+const MOST_ENTRIES: usize = 1 << 25;
+/// Past this many entries only Kronecker products repay the search, and they have long rows.
+const MANY_ENTRIES: usize = 1 << 20;
 /// A sparse operator with more entries is searched only if the probe finds most of them related.
 const ALWAYS_SEARCHED: usize = 4000;
 
@@ -37,13 +41,22 @@ const TOLERATED_LOSS: f64 = 1.08;
 const ROUNDS: usize = 4;
 const MENDING_ROUNDS: usize = 2;
 
-/// How much cancellation the search may introduce. More of it gives cheaper programs, but more rows fail the check.
+/// What the search is wary of. Without caution it finds the cheapest programs, but the check may take their gain away.
 #[derive(Clone, Copy, PartialEq)]
-enum Cancellation {
-    /// As much as the accuracy contract is likely to bear, with dependent rows.
-    Much,
-    /// A wide margin, and no dependent rows.
-    Little,
+enum Caution {
+    None,
+    /// Leaves a wide margin for cancellation, and does without the rewrites that cancel most. Fewer rows then fail.
+    Cancellation,
+    /// Takes values for equal only if they are so to the last few bits. Fewer entries then need corrections.
+    Noise,
+}
+
+/// A checked program, and what the check has done to it.
+struct Attempt {
+    found: Rewritten,
+    /// Before rows were mended or made plain.
+    proposed_cost: f64,
+    has_mended_rows: bool,
 }
 
 /// The order of the pieces that a block is cut into, and so of the terms that they add to one row.
@@ -98,12 +111,16 @@ pub(crate) fn in_range(mut plain: Program, factor_rows: &[usize]) -> Result<Rewr
 fn is_worth_searching(plain: &Program, factor_rows: &[usize]) -> Result<bool> {
     let entries = plain.coefficients().len();
     // A large, very sparse A runs from a table, where its time goes to memory and not to products.
-    let least_per_row = if plain.is_unrollable(1) { 1 } else { 15 };
+    let least_per_row = match entries.max(plain.values()) {
+        _ if plain.is_unrollable(1) => 1,
+        ..=MANY_ENTRIES => 15,
+        _ => 127,
+    };
     if plain.outputs == 0 || entries <= least_per_row * plain.len() || entries.max(plain.values()) > MOST_ENTRIES {
         return Ok(false);
     }
     let is_sparse = entries < plain.inputs.saturating_mul(plain.outputs) / 4;
-    if entries > ALWAYS_SEARCHED && is_sparse && factor_rows.len() == 1 {
+    if (entries > ALWAYS_SEARCHED && is_sparse || entries > MANY_ENTRIES) && factor_rows.len() == 1 {
         // A table has to shrink by more than straight code does.
         let least_share = if plain.is_unrollable(1) { 0.5 } else { 0.75 };
         return Ok(probe::related_share(plain, 0..factor_rows[0])? >= least_share);
@@ -111,16 +128,23 @@ fn is_worth_searching(plain: &Program, factor_rows: &[usize]) -> Result<bool> {
     Ok(true)
 }
 
-/// Searches again with less cancellation if the check took much of the first attempt's gain away.
+/// Searches again with more caution if the check took much of the first attempt's gain away.
 fn best_attempt(plain: &Program, factor_rows: &[usize], order: PieceOrder) -> Result<Option<Rewritten>> {
-    let Some((first, proposed_cost)) = attempt(plain, factor_rows, order, Cancellation::Much)? else { return Ok(None) };
-    if cost(&first.program) > TOLERATED_LOSS * proposed_cost
-        && let Some((second, _)) = attempt(plain, factor_rows, order, Cancellation::Little)?
-        && cost(&second.program) < cost(&first.program)
+    let Some(first) = attempt(plain, factor_rows, order, Caution::None)? else { return Ok(None) };
+    let has_failed_rows = first.found.structure.rejected_rows > 0;
+    let mut best = first.found;
+    for (caution, may_help) in
+        [(Caution::Cancellation, has_failed_rows), (Caution::Noise, first.has_mended_rows || has_failed_rows)]
     {
-        return Ok(Some(second));
+        if may_help
+            && cost(&best.program) > TOLERATED_LOSS * first.proposed_cost
+            && let Some(next) = attempt(plain, factor_rows, order, caution)?
+            && cost(&next.found.program) < cost(&best.program)
+        {
+            best = next.found;
+        }
     }
-    Ok(Some(first))
+    Ok(Some(best))
 }
 
 /// The most terms in any of these sums.
@@ -144,25 +168,19 @@ fn is_worthwhile(program: &Program, plain: &Program) -> bool {
     }
 }
 
-/// A checked program, and what it cost before rows were mended or made plain.
-fn attempt(
-    plain: &Program,
-    factor_rows: &[usize],
-    order: PieceOrder,
-    cancellation: Cancellation,
-) -> Result<Option<(Rewritten, f64)>> {
+fn attempt(plain: &Program, factor_rows: &[usize], order: PieceOrder, caution: Caution) -> Result<Option<Attempt>> {
     let entries = plain.coefficients().len();
-    let budget = Budget((1200 * entries + 100_000).min(12_000_000 + 16 * entries));
+    let budget = Budget((1200 * entries + 100_000).min(12_000_000 + 48 * entries));
     // Going on without the search would change the result's bits, so a lack of memory is an error.
-    ensure_room("the search for structure", 8 * budget.0 + 512 * (entries + plain.values()))?;
-    let mut circuit = search(plain, factor_rows, order, cancellation, budget);
+    ensure_room("the search for structure", 4 * budget.0 + 256 * entries + 512 * plain.values())?;
+    let mut circuit = search(plain, factor_rows, order, caution, budget);
     simplify::simplify(&mut circuit);
     let mut program = circuit.program();
     if !is_worthwhile(&program, plain) {
         return Ok(None);
     }
     let Some(checker) = Checker::new(plain)? else { return Ok(None) };
-    let proposed_cost = cost(&program);
+    let (proposed_cost, mut has_mended_rows) = (cost(&program), false);
     for round in 0..ROUNDS {
         program.keep_in_range(checker.range_limit)?;
         program = program.with_partial_sums()?;
@@ -170,6 +188,7 @@ fn attempt(
         let Some(verdicts) = checker.check(&program)? else { break };
         for (row, verdict) in verdicts.into_iter().enumerate() {
             all_hold &= matches!(verdict, Verdict::Holds(_));
+            has_mended_rows |= matches!(verdict, Verdict::Mend(_));
             match verdict {
                 Verdict::Holds(bound) => error_bound = error_bound.max(bound),
                 Verdict::Mend(corrections) if round < MENDING_ROUNDS => circuit.nodes[row].terms.extend(corrections),
@@ -181,7 +200,8 @@ fn attempt(
             // beta·C is rounded once for each term of its row, and once more.
             let longest = longest_sum(&program, 0..program.len());
             let error_bound = error_bound.max((longest + 1) as f64 / 2.0);
-            return Ok(Some((Rewritten { program, structure: circuit.structure, error_bound }, proposed_cost)));
+            let found = Rewritten { program, structure: circuit.structure, error_bound };
+            return Ok(Some(Attempt { found, proposed_cost, has_mended_rows }));
         }
         circuit.make_plain(&failed);
         program = circuit.program();
@@ -190,11 +210,8 @@ fn attempt(
 }
 
 /// How many times an entry's size the absolute values of the paths through it may add up to, in each factor.
-fn room_to_amplify(plain: &Program, factors: usize, cancellation: Cancellation) -> f64 {
-    let margin = match cancellation {
-        Cancellation::Much => 1.0,
-        Cancellation::Little => 2.5,
-    };
+fn room_to_amplify(plain: &Program, factors: usize, caution: Caution) -> f64 {
+    let margin = if caution == Caution::Cancellation { 2.5 } else { 1.0 };
     // Half the roundings on a path, each worth ε/2, multiply the amplification; the factors multiply theirs.
     let roundings = (3.0 + longest_sum(plain, 0..plain.len()) as f64 / 20.0) * margin;
     let mut room = amplification_limit(plain.precision) / roundings;
@@ -209,13 +226,13 @@ fn search<'p>(
     plain: &'p Program,
     factor_rows: &[usize],
     order: PieceOrder,
-    cancellation: Cancellation,
+    caution: Caution,
     budget: Budget,
 ) -> Circuit<'p> {
-    let allows_dependent_rows = cancellation == Cancellation::Much;
-    let mut search = Search::new(plain.precision, allows_dependent_rows, order, budget);
-    let room = room_to_amplify(plain, factor_rows.len(), cancellation);
+    let mut search = Search::new(plain.precision, caution, order, budget);
+    let room = room_to_amplify(plain, factor_rows.len(), caution);
 
+    let is_printed = printed::is_printed(plain.coefficients());
     let mut circuit = Circuit::new(plain);
     let mut wires: Vec<_> = (0..plain.inputs as Value).map(|source| Some(Term { source, coefficient: 1.0 })).collect();
     let (mut sums, mut first_source) = (plain.sums(), 0);
@@ -229,6 +246,9 @@ fn search<'p>(
                 cap: room * f64::abs(coefficient),
             };
             block.push_row(sum.terms().map(entry));
+        }
+        if is_printed {
+            printed::unify(&mut block);
         }
         first_source += wires.len() as Value;
         if sums.len() == 0 {

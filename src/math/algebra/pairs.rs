@@ -10,6 +10,13 @@ use super::block::{Block, Budget, Entry, Split, Tolerance};
 /// Entries are paired only with this many that follow them, which keeps the work linear.
 const REACH: usize = 24;
 
+/// What a kernel pays for a shared sum beside its operation. Where the columns and the rows both outnumber the registers,
+/// the sum's sources are loaded once more, and it is stored until its users come round.
+pub(super) fn spill_cost(block: &Block) -> f64 {
+    const REGISTERS: usize = 16;
+    if block.columns > REGISTERS && block.height() > REGISTERS { 1.0 } else { 0.0 }
+}
+
 /// Two entries of one row, as indices into [`Block::entries`].
 type Pair = (u32, u32);
 
@@ -59,7 +66,8 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
             is_close && !is_taken[first as usize] && !is_taken[second as usize]
         };
         let users: Vec<_> = uses.iter().map(|pair| pair.1).filter(fits).collect();
-        if users.len() < 2 {
+        // The first user only pays for the sum.
+        if users.len() as f64 - 1.0 <= spill_cost(block) {
             continue;
         }
         let column_of = |index: u32| entries[index as usize].column;

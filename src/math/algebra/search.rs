@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::block::{Block, Budget, Split, Tolerance};
 use super::cut::{self, FEWEST_ENTRIES, Piece};
-use super::{PieceOrder, automorphism, dependent, factor, pairs, subset, symmetry};
+use super::{Caution, PieceOrder, automorphism, dependent, directions, factor, pairs, subset, symmetry};
 use crate::base::scalar::Precision;
 use crate::math::program::{ADDITION_COST, Structure};
 
@@ -52,11 +52,12 @@ struct Context {
 }
 
 const DEEPEST: usize = 12;
+/// A block with this many entries is not tried in other ways if it is a Kronecker product.
+const LARGE: usize = 4096;
 
 pub(super) struct Search {
     precision: Precision,
-    /// Dependent rows cancel more than the other rewrites, and are the first thing to give up.
-    allows_dependent_rows: bool,
+    caution: Caution,
     order: PieceOrder,
     budget: Budget,
     /// Operators repeat their blocks.
@@ -78,8 +79,8 @@ impl Best {
 }
 
 impl Search {
-    pub fn new(precision: Precision, allows_dependent_rows: bool, order: PieceOrder, budget: Budget) -> Self {
-        Self { precision, allows_dependent_rows, order, budget, known: FxHashMap::default() }
+    pub fn new(precision: Precision, caution: Caution, order: PieceOrder, budget: Budget) -> Self {
+        Self { precision, caution, order, budget, known: FxHashMap::default() }
     }
 
     /// `starts_sums` is false if the rows are added to C.
@@ -114,31 +115,27 @@ impl Search {
     #[inline(never)]
     fn try_rewrites(&mut self, block: &Block, context: Context, best: &mut Best) {
         let (plain, density) = (best.cost, block.density());
-        let tolerance = Tolerance::new(block, self.precision);
+        let tolerance = Tolerance::new(block, self.precision, self.caution);
         if context.scope == Scope::Everything {
-            let sides = [block, &block.transposed()];
-            let repeats = self.cheapest_factoring(sides, context, &tolerance, |side, _| vec![vec![0; side.columns]]);
-            if let Some(split) = repeats
-                && split.cost(context.starting_share) < 0.95 * plain
-            {
-                best.offer(self.stages(split, context, None, Structure { repeats: 1, ..Structure::default() }));
+            let is_large = block.entries.len() >= LARGE && density > 0.25;
+            if is_large && self.try_whole_factoring(block, context, &tolerance, best) {
+                return;
             }
+            let sides = [block, &block.transposed()];
+            self.try_repeats(sides, context, &tolerance, best);
             if density < 0.8 {
                 self.try_cuts(sides, context, best);
+            }
+            let may_be_gradient = density > 0.7 && block.entries.len() >= 256 && !tolerance.is_whole;
+            // The other rewrites leave at least a quarter of a gradient.
+            if may_be_gradient && self.try_directions(sides, context, &tolerance, best) && best.cost < 0.27 * plain {
+                return;
             }
             if density > 0.7 && block.entries.len() >= 512 {
                 self.try_subsets(sides, context, &tolerance, best);
             }
             if density > 0.25 && block.entries.len() >= 16 {
-                let factored = self.cheapest_factoring(sides, context, &tolerance, |side, budget| {
-                    factor::groupings(side, &tolerance, budget)
-                });
-                if let Some(split) = factored
-                    && split.cost(context.starting_share) < 0.85 * plain
-                {
-                    let found = Structure { factorisations: 1, ..Structure::default() };
-                    best.offer(self.stages(split, context, None, found));
-                }
+                self.try_factors(sides, context, &tolerance, best);
             }
         }
         // Symmetry does not beat pieces of a sparse block, nor a large Kronecker product's factors.
@@ -149,6 +146,75 @@ impl Search {
         if best.cost > 0.85 * plain {
             self.try_last_resorts(block, context, &tolerance, best);
         }
+        if context.scope == Scope::Symmetries {
+            self.try_repeats([block, &block.transposed()], context, &tolerance, best);
+        }
+    }
+
+    #[inline(never)]
+    fn try_repeats(&mut self, sides: [&Block; 2], context: Context, tolerance: &Tolerance, best: &mut Best) {
+        if let Some(split) = self.cheapest_factoring(sides, context, tolerance, |side, _| vec![vec![0; side.columns]])
+            && split.cost(context.starting_share) < 0.95 * sides[0].cost(context.starting_share)
+        {
+            best.offer(self.stages(split, context, None, Structure { repeats: 1, ..Structure::default() }));
+        }
+    }
+
+    #[inline(never)]
+    fn try_factors(&mut self, sides: [&Block; 2], context: Context, tolerance: &Tolerance, best: &mut Best) {
+        let groupings = |side: &Block, budget: &mut Budget| factor::groupings(side, tolerance, budget);
+        if let Some(split) = self.cheapest_factoring(sides, context, tolerance, groupings)
+            && split.cost(context.starting_share) < 0.85 * sides[0].cost(context.starting_share)
+        {
+            best.offer(self.stages(split, context, None, Structure { factorisations: 1, ..Structure::default() }));
+        }
+    }
+
+    /// Whether the block has factors that leave little. Nothing else comes close then, and the work stays linear.
+    #[inline(never)]
+    fn try_whole_factoring(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) -> bool {
+        for grouping in factor::groupings(block, tolerance, &mut self.budget) {
+            if let Some(split) = factor::split(block, &grouping, tolerance, &mut self.budget)
+                && split.remainder.entries.len() <= block.entries.len() / 100
+                && split.cost(context.starting_share) < 0.25 * best.cost
+            {
+                best.offer(self.stages(split, context, None, Structure { factorisations: 1, ..Structure::default() }));
+                return true;
+            }
+        }
+        false
+    }
+
+    /// For a gradient, or a divergence, which is the transpose of one. Returns whether the block is either.
+    #[inline(never)]
+    fn try_directions(
+        &mut self,
+        [block, transposed]: [&Block; 2],
+        context: Context,
+        tolerance: &Tolerance,
+        best: &mut Best,
+    ) -> bool {
+        let (rows, columns) = block.shape();
+        let is_tall = rows > columns;
+        if rows.max(columns) < 2 * rows.min(columns) || self.caution == Caution::Cancellation {
+            return false;
+        }
+        let Some(split) = directions::split(if is_tall { block } else { transposed }, tolerance, &mut self.budget)
+        else {
+            return false;
+        };
+        // The rows that are left lack entries because of a symmetry, which those that lack the same ones have in common.
+        let left = cut::by_exact_pattern(&split.remainder);
+        let adding = Context { starting_share: 0.0, ..context };
+        let (cost, form) = if is_tall { self.pieces(left, adding) } else { self.pieces_by_column(left, rows, adding) };
+        let remainder = Rc::new(Recipe { cost, rows, form });
+
+        let stages = if is_tall { split.stages } else { split.transposed().stages };
+        let found = Structure { direction_changes: 1, ..Structure::default() };
+        let (stages_cost, stages) =
+            self.each_stage(stages, Context { scope: Scope::Symmetries, ..context }, Some(usize::from(!is_tall)));
+        best.offer((stages_cost + cost, Form::Stages { stages, remainder, found }));
+        true
     }
 
     #[inline(never)]
@@ -243,7 +309,7 @@ impl Search {
     fn try_last_resorts(&mut self, block: &Block, context: Context, tolerance: &Tolerance, best: &mut Best) {
         let (rows, columns) = block.shape();
         let is_eliminable = block.density() > 0.5 && (3..=128).contains(&rows.min(columns));
-        if self.allows_dependent_rows
+        if self.caution != Caution::Cancellation
             && context.scope != Scope::Pairs
             && is_eliminable
             && let Some(by_rows) = dependent::split(block, tolerance, &mut self.budget)
@@ -260,7 +326,8 @@ impl Search {
             && split.cost(context.starting_share) < 0.98 * block.cost(context.starting_share)
         {
             let found = Structure { shared_sums: split.stages[0].height() - columns, ..Structure::default() };
-            best.offer(self.stages(split, Context { scope: Scope::Pairs, ..context }, Some(1), found));
+            let (cost, form) = self.stages(split, Context { scope: Scope::Pairs, ..context }, Some(1), found);
+            best.offer((cost + found.shared_sums as f64 * pairs::spill_cost(block), form));
         }
     }
 
@@ -274,22 +341,26 @@ impl Search {
 
     /// Searches the remainder and every stage, or only the stage `only`.
     fn stages(&mut self, split: Split, context: Context, only: Option<usize>, found: Structure) -> (f64, Form) {
-        let last = split.stages.len() - 1;
+        let (cost, stages) = self.each_stage(split.stages, context, only);
+        let remainder = self.recipe(split.remainder, Context { starting_share: 0.0, ..context });
+        (cost + remainder.cost, Form::Stages { stages, remainder, found })
+    }
+
+    fn each_stage(&mut self, stages: Vec<Block>, context: Context, only: Option<usize>) -> (f64, Vec<Rc<Recipe>>) {
+        let last = stages.len() - 1;
         // A row of the last stage that passes one value on is merged with that value's sum.
-        let copies = split.stages[last].rows().filter(|row| matches!(row, [only] if only.value.abs() == 1.0)).count();
+        let copies = stages[last].rows().filter(|row| matches!(row, [only] if only.value.abs() == 1.0)).count();
         let merged = if only.is_some_and(|core| core < last) {
             copies as f64 * ADDITION_COST * (1.0 - context.starting_share)
         } else {
             0.0
         };
-        let mut stages = Vec::with_capacity(split.stages.len());
-        for (index, stage) in split.stages.into_iter().enumerate() {
+        let mut recipes = Vec::with_capacity(stages.len());
+        for (index, stage) in stages.into_iter().enumerate() {
             let scope = if only.is_none_or(|only| only == index) { context.scope } else { Scope::Nothing };
             let starting_share = if index == last { context.starting_share } else { 1.0 };
-            stages.push(self.recipe(stage, Context { starting_share, scope, ..context }));
+            recipes.push(self.recipe(stage, Context { starting_share, scope, ..context }));
         }
-        let remainder = self.recipe(split.remainder, Context { starting_share: 0.0, ..context });
-        let cost = stages.iter().map(|stage| stage.cost).sum::<f64>() + remainder.cost - merged;
-        (cost, Form::Stages { stages, remainder, found })
+        (recipes.iter().map(|recipe| recipe.cost).sum::<f64>() - merged, recipes)
     }
 }

@@ -19,7 +19,11 @@ pub(super) struct Symmetry<'g> {
 /// The symmetries most likely to leave others intact, for the halves to be split again.
 pub(super) fn most_promising(group: &Group) -> Vec<Symmetry<'_>> {
     let holds = |rule: &dyn Fn(Signed) -> bool| group.base.iter().all(|&vertex| rule(vertex));
-    let fixed = |map: &Permutation| (0..).zip(&map.0).filter(|&(vertex, image)| image / 2 == vertex).count();
+    // The vertices that stay, and how far those that keep their sign outnumber the others or fall short of them.
+    let fixed = |map: &Permutation| {
+        let count = |sign: Signed| (0..).zip(&map.0).filter(|&(vertex, &image)| image == 2 * vertex + sign).count();
+        (count(0) + count(1), count(0).abs_diff(count(1)))
+    };
     let reflections: Vec<_> = group.elements.iter().filter(|map| holds(&|v| map.apply(map.apply(v)) == v)).collect();
 
     let commuting = |map: &Permutation| {
@@ -33,7 +37,7 @@ pub(super) fn most_promising(group: &Group) -> Vec<Symmetry<'_>> {
         reflections.iter().map(|&map| (Reverse(commuting(map).trailing_zeros()), fixed(map), map)).collect();
     ranked.sort_by_key(|rank| (rank.0, rank.1));
     ranked.dedup_by_key(|rank| (rank.0, rank.1));
-    let best = ranked.iter().take_while(|rank| rank.0 == ranked[0].0).take(2);
+    let best = ranked.iter().take_while(|rank| rank.0 == ranked[0].0).take(3);
     let mut chosen: Vec<_> = best.map(|rank| Symmetry { fold: 2, map: rank.2.clone(), mirror: None }).collect();
 
     // With four or more symmetries of even order, reflections come first, and a rotation survives them.

@@ -10,6 +10,8 @@ pub struct Structure {
     pub twofold_symmetries: usize,
     /// Blocks split by a threefold symmetry.
     pub threefold_symmetries: usize,
+    /// Gradients and divergences taken along other directions, in which they have all the symmetries of their element.
+    pub direction_changes: usize,
     /// Blocks applied in two stages, as Kronecker products are.
     pub factorisations: usize,
     /// Blocks whose repeated rows or columns are computed once.
@@ -27,6 +29,7 @@ impl fmt::Display for Structure {
         let counts = [
             ("twofold symmetries", self.twofold_symmetries),
             ("threefold symmetries", self.threefold_symmetries),
+            ("changes of direction", self.direction_changes),
             ("Kronecker factorisations", self.factorisations),
             ("blocks with repeats", self.repeats),
             ("blocks with dependent rows", self.dependencies),
@@ -43,6 +46,7 @@ impl std::ops::AddAssign for Structure {
     fn add_assign(&mut self, more: Self) {
         self.twofold_symmetries += more.twofold_symmetries;
         self.threefold_symmetries += more.threefold_symmetries;
+        self.direction_changes += more.direction_changes;
         self.factorisations += more.factorisations;
         self.repeats += more.repeats;
         self.dependencies += more.dependencies;

@@ -37,8 +37,9 @@ fn counts(structure: &mut Structure) -> impl Iterator<Item = &mut usize> {
         dependencies: e,
         shared_sums: f,
         rejected_rows: g,
+        direction_changes: h,
     } = structure;
-    [a, b, c, d, e, f, g].into_iter()
+    [a, b, c, d, e, f, g, h].into_iter()
 }
 
 /// `plain` is the [`fingerprint`] of the program that the search started from.

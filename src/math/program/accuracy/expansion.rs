@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::math::program::Program;
 use crate::system::room::{try_filled, try_reserve, try_with_capacity};
 
-/// Bounds the check, in weights combined.
+/// Bounds the check, in weights combined, beside what the size of A calls for.
 const MOST_WORK: usize = 1 << 24;
 
 /// Every sum of a program in terms of the rows of B.
@@ -22,8 +22,8 @@ pub(super) struct Expansion {
 }
 
 impl Expansion {
-    /// `None` once more than [`MOST_WORK`] weights have been combined.
-    pub fn new(program: &Program) -> Result<Option<Self>> {
+    /// `None` once too many weights have been combined for an A with so many entries.
+    pub fn new(program: &Program, entries: usize) -> Result<Option<Self>> {
         let mut weights = try_with_capacity(WHAT, program.inputs)?;
         weights.extend((0..program.inputs as u32).map(Weight::row_of_b));
         let mut rows = try_filled(WHAT, Default::default(), program.outputs)?;
@@ -40,7 +40,7 @@ impl Expansion {
             for (position, term) in sum.terms().enumerate() {
                 let sources = starts[term.source as usize]..starts[term.source as usize + 1];
                 work += sources.len();
-                if work > MOST_WORK {
+                if work > MOST_WORK + 16 * entries {
                     return Ok(None);
                 }
                 try_reserve(WHAT, &mut weights, sources.len())?;

@@ -17,7 +17,7 @@ use bounds::Bounds;
 use expansion::Expansion;
 use weight::Weight;
 
-/// How far a row's absolute values, and its error in ε, may exceed the row's 1-norm.
+/// How far a row's absolute values, and a short row's error in ε, may exceed the row's 1-norm.
 const ROW_LIMIT: f64 = 16.0;
 const WHAT: &str = "the accuracy check";
 
@@ -56,7 +56,7 @@ impl Checker {
     /// `None` if multiplying the plain program out is too much work.
     pub fn new(plain: &Program) -> Result<Option<Self>> {
         let (precision, range_limit) = (plain.precision, plain.range_limit()?);
-        let Some(expansion) = Expansion::new(plain)? else { return Ok(None) };
+        let Some(expansion) = Expansion::new(plain, plain.coefficients().len())? else { return Ok(None) };
         Ok(Some(Self {
             plain: expansion,
             precision,
@@ -69,7 +69,7 @@ impl Checker {
 
     /// A verdict for each row of C, or `None` past the work limit.
     pub fn check(&self, program: &Program) -> Result<Option<Vec<Verdict>>> {
-        let Some(rewritten) = Expansion::new(program)? else { return Ok(None) };
+        let Some(rewritten) = Expansion::new(program, self.plain.weights.len())? else { return Ok(None) };
         // For the verdicts, and for the program that is mended after them.
         ensure_room(WHAT, 64 * self.plain.weights.len() + 256 * program.values() + 64 * program.coefficients().len())?;
         Ok(Some((0..program.outputs).map(|row| self.check_row(self.plain.row(row), rewritten.row(row))).collect()))
@@ -123,7 +123,9 @@ impl Checker {
                 return Verdict::Fails;
             }
         }
-        let allowed = if exact { 0.0 } else { ROW_LIMIT * self.epsilon * norm };
+        // Rule 1 allows 32 + √K. At least 16 of that is left to the roundings.
+        let limit = ROW_LIMIT + (wanted.len() as f64).sqrt().min(ROW_LIMIT);
+        let allowed = if exact { 0.0 } else { limit * self.epsilon * norm };
         let mut error: f64 = errors.iter().map(|term| term.coefficient.abs()).sum();
         if error > allowed {
             errors.sort_by(|a, b| a.coefficient.abs().total_cmp(&b.coefficient.abs()));
