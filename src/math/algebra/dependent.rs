@@ -7,7 +7,7 @@ use super::block::{Block, Budget, Entry, Split, Tolerance};
 use crate::math::program::whole::HEADROOM;
 
 /// How much larger than the row itself a combination's absolute values may be. Symmetries need room too.
-const MOST_GROWTH: f64 = 4.0;
+const MOST_GROWTH: f64 = 8.0;
 
 /// The basis rows as a first stage, and the combinations as a second. `None` if the block has full rank.
 pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -> Option<Split> {
@@ -21,13 +21,15 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
     for (row, entry) in block.all() {
         work[row as usize * width + entry.column as usize] = entry.value;
     }
+    // A small row is as good a pivot as a large one, and would suffer more from being combined of others.
+    let norms: Vec<f64> = block.rows().map(|row| row.iter().map(|entry| entry.value.abs()).sum()).collect();
     let (mut basis, mut others): (Vec<usize>, Vec<usize>) = (Vec::new(), (0..rows).collect());
     loop {
-        let mut largest = (tolerance.absolute, None);
+        let mut largest = (0.0, None);
         for (place, &row) in others.iter().enumerate() {
             for (column, residual) in work[row * width..][..columns].iter().enumerate() {
-                if residual.abs() > largest.0 {
-                    largest = (residual.abs(), Some((place, column)));
+                if residual.abs() > tolerance.absolute && residual.abs() / norms[row] > largest.0 {
+                    largest = (residual.abs() / norms[row], Some((place, column)));
                 }
             }
         }
@@ -61,7 +63,7 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
         }
         let coefficients = (0..).zip(&*coefficients);
         let terms: Vec<_> = coefficients
-            .filter(|term| term.1.abs() > 4.0 * tolerance.epsilon)
+            .filter(|term| term.1.abs() > 64.0 * tolerance.epsilon)
             .map(|(place, &value)| Entry::exact(place, value))
             .collect();
         if is_sound(block, &basis, &terms, row, tolerance) {
@@ -99,6 +101,6 @@ fn is_sound(block: &Block, basis: &[usize], terms: &[Entry], row: usize, toleran
         growth += magnitude;
         error += (value - entry.value).abs();
     }
-    let is_accurate = growth <= MOST_GROWTH * norm && error <= 10.0 * tolerance.epsilon * norm;
+    let is_accurate = growth <= MOST_GROWTH * norm && error <= 16.0 * tolerance.epsilon * norm;
     terms.len() < block.row(row).len() && is_accurate && sums.iter().all(|sum| sum.1 == 0.0)
 }

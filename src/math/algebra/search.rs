@@ -317,7 +317,9 @@ impl Search {
             let by_columns = dependent::split(&block.transposed(), tolerance, &mut self.budget).map(Split::transposed);
             for split in [by_rows].into_iter().chain(by_columns) {
                 let found = Structure { dependencies: 1, ..Structure::default() };
-                best.offer(self.stages(split, Context { scope: Scope::Nothing, ..context }, None, found));
+                // The basis keeps what structure the block had, and the combinations may have some of their own.
+                let scope = if context.scope == Scope::Everything { Scope::Everything } else { Scope::Nothing };
+                best.offer(self.stages(split, Context { scope, ..context }, None, found));
             }
         }
         if context.scope != Scope::Symmetries
