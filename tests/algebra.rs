@@ -100,7 +100,7 @@ fn dependent_rows() {
 #[test]
 fn shared_sums_and_unit_coefficients() {
     let signs =
-        |rng: &mut Rng| Matrix::random(rng, 30, 12, 0.7).map(|value| if value == 0.0 { 0.0 } else { value.signum() });
+        |rng: &mut Rng| Matrix::random(rng, 40, 20, 0.4).map(|value| if value == 0.0 { 0.0 } else { value.signum() });
     planted(0.8, signs, |report| report.structure.shared_sums > 0 && report.operations.products == 0);
 }
 
@@ -196,4 +196,56 @@ fn a_large_sparse_matrix_passes_the_probe_if_its_rows_are_related() {
         Matrix::from_fn(480, 480, |i, j| if i / 12 == j / 12 { blocks[i / 12].at(i % 12, j % 12) } else { 0.0 })
     };
     planted(0.7, many_elements, |report| report.structure.twofold_symmetries == 40);
+}
+
+#[test]
+fn a_gradient_has_the_symmetries_of_its_simplex() {
+    const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+    // Node 6o + g is the point o with its three barycentric coordinates in the order g.
+    let gradient = |rng: &mut Rng| {
+        let weights = Matrix::random(rng, 4 * 3, 24, 1.0);
+        let towards = |vertex: usize, node: usize, other: usize| {
+            let own = ORDERS[node % 6];
+            let seen = |vertex: usize| own.iter().position(|&each| each == vertex).unwrap();
+            let relative = ORDERS.iter().position(|order| *order == ORDERS[other % 6].map(seen)).unwrap();
+            weights.at(node / 6 * 3 + seen(vertex), other / 6 * 6 + relative)
+        };
+        Matrix::from_fn(48, 24, |i, j| towards(1 + i / 24, i % 24, j) - towards(0, i % 24, j))
+    };
+    let is_found = |report: &Report| report.structure.direction_changes == 1 && report.operations.products < 380;
+    planted(0.5, gradient, is_found);
+    planted(0.5, |rng| Matrix::of(&gradient(rng).operator().transposed().unwrap()), is_found);
+}
+
+#[test]
+fn a_large_kronecker_product_takes_no_more_than_sum_factorisation() {
+    let rng = &mut Rng::with_seed(21);
+    let (rows, columns) = (11, 10);
+    let factor = Matrix::random(rng, rows, columns, 1.0);
+    let a = factor.kronecker(&factor).kronecker(&factor).shuffled(rng);
+    let operator = a.operator();
+    let op = FsSpmdm::<f64>::builder(&operator, Layout::packed(1)).effort(Effort::Estimate).create().unwrap();
+    assert!(op.report().operations.products <= rows * columns * (rows * rows + rows * columns + columns * columns));
+
+    let (b, mut c) = (Matrix::random(rng, a.columns, 1, 1.0), vec![0.0; a.rows]);
+    op.execute(&b.values, &mut c).unwrap();
+    approx::assert_abs_diff_eq!(&c[..], &a.times(&b).values[..], epsilon = 1e-11);
+}
+
+#[test]
+fn printed_digits_cost_a_few_corrections() {
+    let rng = &mut Rng::with_seed(22);
+    let exact = Matrix::triangular(rng, 8, 8);
+    let all_digits = holds(&exact.operator(), rng).operations.products;
+    for digits in 6..=15 {
+        let print = |value: f64| format!("{value:.*e}", digits - 1).parse::<f64>().unwrap();
+        let mut a = exact.map(print);
+        for at in [7, 200, 413] {
+            let last_digit = 10f64.powi(-(digits as i32));
+            // Only noise of about the last digit's size can change that digit.
+            a.values[at] = print(a.values[at] + if digits >= 11 { last_digit } else { 0.0 });
+        }
+        let report = holds(&a.shuffled(rng).operator(), rng);
+        assert!(report.operations.products <= all_digits + 6, "{digits} digits: {report}");
+    }
 }

@@ -128,9 +128,9 @@ fn targets_with_fma_give_these_very_bits() {
             .unwrap()
             .execute(&structured_b, &mut c)
             .unwrap();
-        // Recorded on AVX2. It changes when the algebra does, but never with the machine.
+        // It changes when the algebra does, but never with the machine.
         let digest = c.iter().fold(0u64, |digest, value| digest.rotate_left(7) ^ value.to_bits());
-        assert_eq!(digest, 9625229695723271580, "{target}");
+        assert_eq!(digest, 8100817712384240889, "{target}");
     }
 }
 

@@ -10,11 +10,11 @@ use super::block::{Block, Budget, Entry, Split, Tolerance};
 /// Entries are paired only with this many that follow them, which keeps the work linear.
 const REACH: usize = 24;
 
-/// What a kernel pays for a shared sum beside its operation. Where the columns and the rows both outnumber the registers,
-/// the sum's sources are loaded once more, and it is stored until its users come round.
+/// What a kernel pays for a shared sum beside its operation. Where the columns do not stay in registers, the sum's
+/// sources are loaded once more, and it is stored until its users come round.
 pub(super) fn spill_cost(block: &Block) -> f64 {
-    const REGISTERS: usize = 16;
-    if block.columns > REGISTERS && block.height() > REGISTERS { 1.0 } else { 0.0 }
+    const COLUMNS_IN_REGISTERS: usize = 24;
+    if block.columns > COLUMNS_IN_REGISTERS { 1.0 } else { 0.0 }
 }
 
 /// Two entries of one row, as indices into [`Block::entries`].

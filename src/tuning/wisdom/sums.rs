@@ -36,8 +36,8 @@ fn counts(structure: &mut Structure) -> impl Iterator<Item = &mut usize> {
         repeats: d,
         dependencies: e,
         shared_sums: f,
-        rejected_rows: g,
-        direction_changes: h,
+        direction_changes: g,
+        rejected_rows: h,
     } = structure;
     [a, b, c, d, e, f, g, h].into_iter()
 }
