@@ -1,5 +1,8 @@
 //! Complex A, alpha and beta: their accuracy, their bits under every layout and plan, and their files.
 
+#[path = "common/guarded.rs"]
+mod guarded;
+
 use fsspmdm::fused::{Fused, Graph};
 use fsspmdm::market::{self, AnyDense, Cause};
 use fsspmdm::wisdom::Wisdom;
@@ -7,6 +10,7 @@ use fsspmdm::{
     Builder, Complex, Effort, Element, Error, FsSpmdm, Kernel, Layout, MatMut, MatRef, Operator, Scalar, Summation,
     Target,
 };
+use guarded::{Edge, Guarded};
 
 type Number = Complex<f64>;
 
@@ -181,6 +185,23 @@ fn timed_plans_and_threads_give_the_same_bits() {
         let op = case.builder(Layout::any(n)).effort(Effort::Measure).create().unwrap();
         op.par_execute(&case.b, &mut c).unwrap();
         assert_eq!(c, case.result(&case.builder(Layout::packed(n)).create().unwrap()));
+        // This handle has other kernels for narrow calls.
+        assert_eq!(c, case.result(&case.builder(Layout::any(1000)).create().unwrap()));
+    }
+}
+
+#[test]
+fn nothing_outside_b_and_c_is_touched() {
+    for seed in 0..20 {
+        let case = Case::<f32>::new(seed);
+        let op = case.builder(Layout::any(case.n)).create().unwrap();
+        for edge in [Edge::Start, Edge::End] {
+            let (mut b, mut c) = (Guarded::new(case.b.len(), edge), Guarded::new(case.c.len(), edge));
+            b.values().copy_from_slice(&case.b);
+            c.values().copy_from_slice(&case.c);
+            op.execute(&*b.values(), c.values()).unwrap();
+            assert_eq!(c.values(), case.result(&op));
+        }
     }
 }
 

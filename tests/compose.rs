@@ -1,7 +1,7 @@
 //! Composed operators equal the dense matrices that they stand for, and do no needless work.
 
 use fsspmdm::fused::{Fused, Graph};
-use fsspmdm::{Complex, Effort, Error, FsSpmdm, Layout, MatRef, Operations, Operator, Summation};
+use fsspmdm::{Complex, Effort, Error, FsSpmdm, Layout, MatRef, Operations, Operator, Summation, Target};
 
 type Number = Complex<f64>;
 
@@ -176,6 +176,18 @@ fn single_factors_stay_single_and_padding_is_free() {
     }
     let found = operations(&Operator::sum([&along, &square]).unwrap(), Summation::Plain);
     assert_eq!((found.products, found.additions), (4 * 81, 0));
+
+    // A transposed stack has its padding last.
+    let stack = Operator::hstack([&along, &square]).unwrap().transposed().unwrap();
+    let [composed, by_hand] = [true, false].map(|is_composed| {
+        let graph = Graph::new();
+        let x = graph.argument("x", 27);
+        let parts = [&along, &square].map(|a| &a.transposed().unwrap() * x);
+        graph.result("y", if is_composed { &stack * x } else { graph.concatenate(parts) });
+        let builder = Fused::<f64>::builder(&graph, 8).summation(Summation::Plain).target(Target::Avx2);
+        builder.explain().unwrap().instructions
+    });
+    assert!(composed.stores <= by_hand.stores, "{composed} against {by_hand}");
 }
 
 #[test]

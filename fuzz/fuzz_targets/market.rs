@@ -16,6 +16,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     market::write_operator_to(&mut copy, "copy", &file.matrix, &file.comments).unwrap();
     assert_eq!(market::read_operator_from(&copy[..], "copy").unwrap().matrix, file.matrix);
 
-    let dense = |bytes| market::read_dense_from(bytes, "dense").unwrap().matrix;
+    let dense = |bytes| market::read_any_dense_from(bytes, "dense").unwrap().matrix;
     assert_eq!(dense(bytes), dense(&copy[..]));
 });

@@ -3,6 +3,7 @@
 use crate::base::error::Result;
 use crate::kernels::job::Job;
 use crate::kernels::list;
+use crate::kernels::plan::{Kernel, Plan};
 use crate::kernels::space::Space;
 use crate::matrix::signature::Signature;
 use crate::runtime::compiled::Compiled;
@@ -50,8 +51,8 @@ fn for_every_width(job: &Job<'_>, kept: Box<Compiled>, space: &Space<'_>) -> Res
     let (typical, mut narrower, mut wider) = (job.signature.columns(), Vec::new(), None);
     for columns in WIDTHS.into_iter().filter(|&columns| columns != typical) {
         let space = &Space { signature: &job.signature.with_typical_columns(columns), ..*space };
-        let Some(kind) = list::strategy(kept.plan.kernel).companion(space, &kept.plan) else { continue };
-        let Ok(kernel) = Compiled::new(job, list::strategy(kind).usual(space, None)) else { continue };
+        let Some(plan) = companion(space, &kept.plan) else { continue };
+        let Ok(kernel) = Compiled::new(job, plan) else { continue };
         if columns < typical {
             narrower.push((columns, kernel));
         } else {
@@ -61,6 +62,16 @@ fn for_every_width(job: &Job<'_>, kept: Box<Compiled>, space: &Space<'_>) -> Res
     let Some(wider) = wider else { return Ok(Engine::new(job, kept, None)?.with_narrow(narrower)) };
     narrower.push((typical, kept));
     Ok(Engine::new(job, wider, None)?.with_narrow(narrower))
+}
+
+/// The plan for calls of this space's width, if the kept one does not suit them.
+fn companion(space: &Space<'_>, kept: &Plan) -> Option<Plan> {
+    let kind = list::strategy(kept.kernel).companion(space, kept)?;
+    // A sliced kernel would walk a complex A twice, once for each part of the column.
+    if kind == Kernel::Sliced && space.signature.preparation.b.adds_rows_times_i {
+        return list::seeds(space).plans.into_iter().find(|plan| plan.kernel != Kernel::Sliced);
+    }
+    Some(list::strategy(kind).usual(space, None))
 }
 
 /// `space` gives the plan for calls that walk through memory, if there may be one.

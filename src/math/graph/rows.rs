@@ -100,11 +100,30 @@ impl<'g> Rows<'g> {
         }
         let mut value = self;
         for factor in a.each_factor() {
-            let (rows, entries) = (factor.shape().0, factor.stored_entries());
-            value =
-                graph.add(rows, entries + value.rows, || Operation::Product(graph.matrix_index(factor), value.node));
+            let (source, rows, entries) = (value, factor.shape().0, factor.stored_entries());
+            let product = || Operation::Product(graph.matrix_index(factor.clone()), source.node);
+            value = graph.add(rows, entries + source.rows, product);
+            if a.factors().len() > 1 && !graph.is_faulty() {
+                value = value.with_copies_picked(&factor, source);
+            }
         }
         value
+    }
+
+    /// `self` is `factor`·`source`. Its rows that only copy a row of `source`, as the padding of a composed operator
+    /// does, are picked from there instead, which costs nothing.
+    fn with_copies_picked(self, factor: &Operator, source: Self) -> Self {
+        let mut picked: Vec<usize> = (0..self.rows).collect();
+        for (row, entries) in picked.iter_mut().zip(factor.only_factor().outer_iterator()) {
+            if let (&[column], &[1.0]) = (entries.indices(), entries.data()) {
+                *row = self.rows + column as usize;
+            }
+        }
+        if picked.iter().all(|&row| row < self.rows) {
+            self
+        } else {
+            self.graph.concatenate([self, source]).pick(&picked)
+        }
     }
 
     /// The number of rows.

@@ -19,10 +19,10 @@ pub(super) struct Factor {
 impl Factor {
     /// From entries in any order. Unless `is_complex`, their imaginary parts are ignored.
     pub fn new(shape: (usize, usize), entries: impl Iterator<Item = Entry> + Clone, is_complex: bool) -> Result<Self> {
-        let real = csr::assemble(shape, entries.clone().map(|(row, column, value)| (row, column, value.re)))?;
-        if !is_complex {
-            return Ok(Self { real, imaginary: None });
-        }
+        // A clone may copy all the entries, so a real matrix makes none here.
+        let again = if is_complex { Some(entries.clone()) } else { None };
+        let real = csr::assemble(shape, entries.map(|(row, column, value)| (row, column, value.re)))?;
+        let Some(entries) = again else { return Ok(Self { real, imaginary: None }) };
         let imaginary = csr::assemble(shape, entries.map(|(row, column, value)| (row, column, value.im)))?;
         if csr::pattern(&real) != csr::pattern(&imaginary) {
             return Err(Error::UnsteadyEntries);
