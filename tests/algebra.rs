@@ -98,10 +98,20 @@ fn dependent_rows() {
 }
 
 #[test]
-fn shared_sums_and_unit_coefficients() {
+fn shared_sums() {
+    let often_in_one_ratio = |rng: &mut Rng| {
+        let (values, is_tied) = (Matrix::random(rng, 30, 12, 1.0), Matrix::random(rng, 30, 6, 0.6));
+        let is_tied = |i, j| j % 2 == 1 && is_tied.at(i, j / 2) != 0.0;
+        Matrix::from_fn(30, 12, |i, j| if is_tied(i, j) { 0.7 * values.at(i, j - 1) } else { values.at(i, j) })
+    };
+    planted(0.8, often_in_one_ratio, |report| report.structure.shared_sums == 6);
+}
+
+#[test]
+fn unit_coefficients() {
     let signs =
-        |rng: &mut Rng| Matrix::random(rng, 40, 20, 0.4).map(|value| if value == 0.0 { 0.0 } else { value.signum() });
-    planted(0.8, signs, |report| report.structure.shared_sums > 0 && report.operations.products == 0);
+        |rng: &mut Rng| Matrix::random(rng, 30, 12, 0.7).map(|value| if value == 0.0 { 0.0 } else { value.signum() });
+    planted(0.8, signs, |report| report.operations.products == 0);
 }
 
 #[test]

@@ -92,7 +92,7 @@ impl Rewritten {
 pub(crate) fn rewrite(plain: Program, factor_rows: &[usize], order: PieceOrder) -> Result<Rewritten> {
     if is_worth_searching(&plain, factor_rows)?
         && let Some(best) = best_attempt(&plain, factor_rows, order)?
-        && is_worthwhile(&best.program, &plain)
+        && is_worthwhile(&best.program, &best.structure, &plain)
     {
         return Ok(best);
     }
@@ -156,13 +156,14 @@ fn cost(program: &Program) -> f64 {
     program.operations().cost()
 }
 
-fn is_worthwhile(program: &Program, plain: &Program) -> bool {
+fn is_worthwhile(program: &Program, structure: &Structure, plain: &Program) -> bool {
     // In a table every term is a multiply-add, and every value is stored and loaded.
     let in_table = |program: &Program| (program.coefficients().len() + 4 * program.values()) as f64;
     // With two entries to a row, most of the time goes to storing C.
     let share = if plain.coefficients().len() <= 2 * plain.len() { 0.6 } else { 0.9 };
     if program.is_unrollable(1) {
-        cost(program) < share * cost(plain)
+        let spills = structure.shared_sums as f64 * pairs::spill_cost(plain.inputs);
+        cost(program) + spills < share * cost(plain)
     } else {
         in_table(program) < 0.7 * in_table(plain)
     }
@@ -176,7 +177,7 @@ fn attempt(plain: &Program, factor_rows: &[usize], order: PieceOrder, caution: C
     let mut circuit = search(plain, factor_rows, order, caution, budget);
     simplify::simplify(&mut circuit);
     let mut program = circuit.program();
-    if !is_worthwhile(&program, plain) {
+    if !is_worthwhile(&program, &circuit.structure, plain) {
         return Ok(None);
     }
     let Some(checker) = Checker::new(plain)? else { return Ok(None) };

@@ -12,9 +12,9 @@ const REACH: usize = 24;
 
 /// What a kernel pays for a shared sum beside its operation. Where the columns do not stay in registers, the sum's
 /// sources are loaded once more, and it is stored until its users come round.
-pub(super) fn spill_cost(block: &Block) -> f64 {
+pub(super) fn spill_cost(columns: usize) -> f64 {
     const COLUMNS_IN_REGISTERS: usize = 24;
-    if block.columns > COLUMNS_IN_REGISTERS { 1.0 } else { 0.0 }
+    if columns > COLUMNS_IN_REGISTERS { 1.0 } else { 0.0 }
 }
 
 /// Two entries of one row, as indices into [`Block::entries`].
@@ -67,7 +67,7 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
         };
         let users: Vec<_> = uses.iter().map(|pair| pair.1).filter(fits).collect();
         // The first user only pays for the sum.
-        if users.len() as f64 - 1.0 <= spill_cost(block) {
+        if users.len() as f64 - 1.0 <= spill_cost(block.columns) {
             continue;
         }
         let column_of = |index: u32| entries[index as usize].column;

@@ -329,7 +329,7 @@ impl Search {
         {
             let found = Structure { shared_sums: split.stages[0].height() - columns, ..Structure::default() };
             let (cost, form) = self.stages(split, Context { scope: Scope::Pairs, ..context }, Some(1), found);
-            best.offer((cost + found.shared_sums as f64 * pairs::spill_cost(block), form));
+            best.offer((cost + found.shared_sums as f64 * pairs::spill_cost(columns), form));
         }
     }
 
