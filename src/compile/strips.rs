@@ -85,9 +85,9 @@ impl Vectors {
                 strips.extend(self.cover(row_bytes % (width * self.bytes)).chunks(width).map(strip));
                 strips.dedup();
             }
-            Columns::UpTo(_) if row_bytes <= NARROW_BYTES => {
+            Columns::UpTo(_) if row_bytes <= NARROW_BYTES || row_bytes < self.bytes => {
                 let sizes = [self.bytes].into_iter().chain(self.narrower_sizes());
-                strips.extend(sizes.filter(|&size| size <= NARROW_BYTES).map(single));
+                strips.extend(sizes.filter(|&size| size <= row_bytes.max(NARROW_BYTES)).map(single));
             }
             Columns::UpTo(_) => {
                 strips.extend([width, (width / 2).max(1), 1].map(whole));

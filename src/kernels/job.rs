@@ -11,6 +11,7 @@ use crate::compile::staging::{Panels, Staging};
 use crate::compile::strips::{NARROW_BYTES, Vectors};
 use crate::math::program::Program;
 use crate::matrix::signature::Signature;
+use crate::system::caches::LINE;
 
 /// In a row this long, a few narrow steps at each end cost less than misaligned vectors all along it.
 pub(crate) const WIDE_BYTES: usize = 2048;
@@ -65,12 +66,23 @@ impl<'a> Job<'a> {
         Staging::new(self.signature, self.program.precision, self.panels(plan), plan.packing == Packing::B)
     }
 
+    /// The longest rows that get code without masks. Reading C waits for the masked stores that reach over it, and the
+    /// fewer terms a row has, the more passes with short vectors that is worth.
+    fn narrow_bytes(&self) -> usize {
+        match self.program.coefficients().len() / self.program.outputs.max(1) {
+            _ if self.program.beta == 0.0 => NARROW_BYTES,
+            0..3 => LINE - 1,
+            3..8 => LINE / 2,
+            _ => NARROW_BYTES,
+        }
+    }
+
     fn panels(&self, plan: &Plan) -> Panels {
         let (signature, precision) = (self.signature, self.program.precision);
         if !signature.is_fixed {
             let has_masks = self.vectors(plan).is_ok_and(|vectors| vectors.may_mask);
             let column_bytes = signature.computed_as(precision).bytes();
-            let narrow_columns = if has_masks && !self.is_candidate { NARROW_BYTES / column_bytes } else { 0 };
+            let narrow_columns = if has_masks && !self.is_candidate { self.narrow_bytes() / column_bytes } else { 0 };
             return Panels { columns: plan.nc, are_open: true, narrow_columns };
         }
         // With open panels, a wide product can start where its rows are aligned, and be shared evenly among threads.

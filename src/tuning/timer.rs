@@ -23,8 +23,9 @@ pub(super) struct Timer {
 const HOPELESS: f64 = 1.3;
 /// A run this long is steady enough to be timed in fewer rounds.
 const LONG_RUN: f64 = 200e-6;
-/// Code of this size takes up to twice as long right after another kernel, however long its run is.
-const LONG_CODE_BYTES: usize = 64 << 10;
+/// Longer code takes up to twice as long right after another kernel, and needs several runs to settle.
+const LONG_CODE_BYTES: usize = 32 << 10;
+const SETTLING_RUNS: f64 = 8.0;
 
 impl Timer {
     pub fn new(stopwatch: Box<dyn Stopwatch>, effort: Effort) -> Self {
@@ -58,7 +59,10 @@ impl Timer {
                 if has_had_enough {
                     continue;
                 }
-                if !is_long || kernel.code_bytes() > LONG_CODE_BYTES {
+                if kernel.code_bytes() > LONG_CODE_BYTES {
+                    let affordable_runs = LONG_RUN / (*seconds_per_column * columns);
+                    _ = self.stopwatch.time(kernel, affordable_runs.clamp(1.0, SETTLING_RUNS) as usize);
+                } else if !is_long {
                     _ = self.stopwatch.time(kernel, 1 + *runs / 4);
                 }
                 if let Ok(seconds) = self.stopwatch.time(kernel, *runs) {
