@@ -46,11 +46,7 @@ impl Product {
 
     /// Whether this operator, or an option, calls for complex B and C.
     pub fn is_complex(&self, a: &Operator) -> bool {
-        a.is_complex() || self.complex || self.has_complex_scalars()
-    }
-
-    pub fn has_complex_scalars(&self) -> bool {
-        self.alpha.im != 0.0 || self.beta.is_some_and(|beta| beta.im != 0.0)
+        a.is_complex() || self.complex || self.alpha.im != 0.0 || self.beta.is_some_and(|beta| beta.im != 0.0)
     }
 
     /// Options that were not given are left to the library, which reads its environment variables.

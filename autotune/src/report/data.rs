@@ -17,7 +17,7 @@ const COLUMNS: &[Column] = &[
     ("k", |_, case| json!(case.report.shape.1)),
     ("entries", |_, case| json!(case.report.entries)),
     ("n", |_, case| json!(case.report.n)),
-    ("precision", |_, case| json!(case.report.precision.to_string())),
+    ("precision", |_, case| json!(case.report.element())),
     ("target", |_, case| json!(case.report.target.to_string())),
     ("plan", |_, case| json!(case.report.plan.to_string())),
     ("seconds", |_, case| json!(case.seconds())),
@@ -69,7 +69,11 @@ pub fn json(findings: &Findings, output: &mut dyn Write) -> io::Result<()> {
     let document = json!({
         "version": setup.version,
         "machine": {"cpu": setup.cpu, "system": setup.system, "peak_gflops": findings.peak().map(|peak| 1e-9 * peak)},
-        "options": {"alpha": setup.alpha, "beta": setup.beta, "effort": setup.effort, "against": setup.rival},
+        "options": {
+            "alpha": setup.alpha.0.re, "alpha_imaginary": setup.alpha.0.im,
+            "beta": setup.beta.0.re, "beta_imaginary": setup.beta.0.im,
+            "effort": setup.effort, "against": setup.rival,
+        },
         "summary": {
             "speedup": findings.speedups().map(spread_json),
             "against_ratio": findings.rival_ratios().map(spread_json),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fsspmdm::market::Document;
-use fsspmdm::{Effort, Operator, Precision, Scalar};
+use fsspmdm::{Complex, Effort, Element, Operator, Precision, Scalar};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use super::case::Case;
@@ -30,10 +30,19 @@ pub struct Setup {
     pub(super) cpu: String,
     pub(super) system: String,
     pub(super) precision: Precision,
-    pub(super) alpha: f64,
-    pub(super) beta: f64,
+    pub(super) alpha: Number,
+    pub(super) beta: Number,
     pub(super) effort: String,
     pub(super) rival: Option<String>,
+}
+
+/// alpha or beta. It shows an imaginary part only if it has one.
+pub(super) struct Number(pub Complex<f64>);
+
+impl std::fmt::Display for Number {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.0.im == 0.0 { write!(f, "{}", self.0.re) } else { write!(f, "{}", self.0) }
+    }
 }
 
 /// One operator, with a case for each N.
@@ -100,16 +109,16 @@ impl Findings {
 }
 
 impl Setup {
-    pub fn new<T: Scalar>(scaling: Scaling<T>, effort: Effort, rival: Option<String>) -> Self {
+    pub fn new<T: Element>(scaling: Scaling<T>, effort: Effort, rival: Option<String>) -> Self {
         let machine = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
         let brand = machine.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
         Self {
             version: env!("CARGO_PKG_VERSION"),
             cpu: printable(brand.unwrap_or("unknown CPU")),
             system: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
-            precision: T::PRECISION,
-            alpha: scaling.alpha.into(),
-            beta: scaling.beta.into(),
+            precision: T::Real::PRECISION,
+            alpha: Number(scaling.alpha.to_complex()),
+            beta: Number(scaling.beta.to_complex()),
             effort: format!("{effort:?}").to_lowercase(),
             rival,
         }

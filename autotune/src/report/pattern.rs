@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use fsspmdm::Operator;
+use fsspmdm::{Complex, Operator};
 
 /// The most cells along either side.
 const MOST_CELLS: usize = 200;
@@ -22,8 +22,8 @@ impl Pattern {
         let block = (m.div_ceil(MOST_CELLS).max(1), k.div_ceil(MOST_CELLS).max(1));
         let (rows, columns) = (m.div_ceil(block.0).max(1), k.div_ceil(block.1).max(1));
         let mut cells = vec![false; rows * columns];
-        for (_, (row, column)) in a.factors().flatten().filter(|entry| *entry.0 != 0.0) {
-            cells[row as usize / block.0 * columns + column as usize / block.1] = true;
+        for (row, column, _) in a.entries().filter(|entry| entry.2 != Complex::ZERO) {
+            cells[row / block.0 * columns + column / block.1] = true;
         }
         let mut path = String::new();
         for (row, cells) in cells.chunks(columns).enumerate().filter(|row| row.1.contains(&true)) {

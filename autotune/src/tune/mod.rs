@@ -79,7 +79,7 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
     let rival = options.against.as_deref().map(Rival::load).transpose()?;
     let effort = options.search.effort;
     let bench = Bench { product: &options.product, scaling, effort, rival: rival.as_ref(), wisdom: wisdom.as_ref() };
-    let setup = Setup::new(scaling.converted::<T>(), effort, rival.as_ref().map(|rival| rival.name.clone()));
+    let setup = Setup::new(scaling, effort, rival.as_ref().map(|rival| rival.name.clone()));
     fsspmdm::calibrate_clock();
     let mut widths = options.n.clone();
     widths.sort_unstable();
@@ -174,10 +174,6 @@ impl Options {
     }
 
     fn check_outputs(&self, sources: &[Source]) -> Result<()> {
-        ensure!(
-            !self.product.has_complex_scalars() || self.html.is_none() && self.json.is_none(),
-            "--html and --json cannot record a complex alpha or beta; --csv works with them"
-        );
         ensure!(
             !self.wisdom.as_deref().is_some_and(files::is_standard_output),
             "--wisdom needs a file, since it is read as well"

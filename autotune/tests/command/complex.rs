@@ -44,5 +44,8 @@ fn tune_and_explain_take_them() {
     folder.run("explain h.mtx --target neon").prints(&["2×2 with 4 entries", "complex f64"]);
     folder.run("tune h.mtx a.mtx --n 1,8 --json all.json").prints(&["h.mtx", "a.mtx"]);
     assert_eq!(folder.json("all.json")["results"].as_array().unwrap().len(), 4);
-    folder.run("tune h.mtx --alpha 1+2i --beta 0.5i --csv all.csv").prints(&["h.mtx"]);
+    folder.run("tune h.mtx --alpha 1+2i --beta 0.5i --json all.json --html all.html").prints(&["h.mtx"]);
+    let found = folder.json("all.json");
+    assert!(found["options"]["alpha_imaginary"] == 2.0 && found["results"][0]["precision"] == "complex f64");
+    assert!(folder.read("all.html").contains("1+2i"));
 }
