@@ -51,8 +51,12 @@ impl Product {
 
     /// Options that were not given are left to the library, which reads its environment variables.
     pub fn builder<'a, T: Element>(&self, a: &'a Operator, n: usize, scaling: Scaling<T>) -> Builder<'a, T> {
+        self.builder_for(a, Layout::packed(n), scaling)
+    }
+
+    pub fn builder_for<'a, T: Element>(&self, a: &'a Operator, layout: Layout, scaling: Scaling<T>) -> Builder<'a, T> {
         let Scaling { alpha, beta } = scaling.converted();
-        let mut builder = FsSpmdm::builder(a, Layout::packed(n)).complex_alpha(alpha).complex_beta(beta);
+        let mut builder = FsSpmdm::builder(a, layout).complex_alpha(alpha).complex_beta(beta);
         if self.plain {
             builder = builder.summation(Summation::Plain);
         }

@@ -29,6 +29,12 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// A layout for each class of widths: contiguous vectors, up to 4, 16 and 128 columns, and more. Python looks these
+    /// up in wisdom, and the command prepares them.
+    #[doc(hidden)]
+    pub const CLASSES: [Self; 5] =
+        [Self::packed(1), Self::about(4), Self::about(8), Self::about(48), Self::about(1000)];
+
     /// Row-major B and C with `n` columns and no gaps.
     pub const fn packed(n: usize) -> Self {
         Self { n, order: Some(Order::RowMajor), leading: None, favours_all_widths: false }

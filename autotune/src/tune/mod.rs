@@ -3,6 +3,7 @@
 mod ceilings;
 mod fused;
 mod measure;
+mod python;
 mod rival;
 mod sources;
 
@@ -58,6 +59,9 @@ pub struct Options {
     /// Reuse the choices in this file, if it exists, and add the new ones to it
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     wisdom: Option<PathBuf>,
+    /// Also add to the wisdom what Python's operators look up, with n=N and without n
+    #[arg(long, requires = "wisdom", help_heading = "Output")]
+    python: bool,
     #[command(flatten)]
     pub product: Product,
 }
@@ -149,6 +153,11 @@ pub fn tune<T: Scalar>(options: &Options) -> Result<Status> {
             subject.cases.push(case);
         }
         if !subject.cases.is_empty() {
+            if options.python
+                && let Err(error) = bench.prepare_for_python(&file.matrix, &widths)
+            {
+                give_up(error.context(subject.path.clone()));
+            }
             findings.subjects.push(subject);
         }
     }

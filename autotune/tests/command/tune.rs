@@ -79,3 +79,14 @@ fn wisdom_holds_only_the_kept_plans_and_is_reused() {
     assert!(labels.iter().any(|label| label.as_str().unwrap().starts_with("dense")), "{labels:?}");
     assert_eq!(fsspmdm::wisdom::Wisdom::load(folder.path("w")).unwrap().len(), 2);
 }
+
+#[test]
+fn prepares_the_layouts_that_python_looks_up() {
+    let folder = Folder::new();
+    folder.run("tune a.mtx --python").fails(2, "--wisdom");
+    folder.run("tune a.mtx --n 5 --python --wisdom w").prints(&["Wrote w"]);
+    let wisdom = folder.read("w");
+    for key in ["n=5 layout=any", "n=1 layout=rows,1,1", "n=8 layout=any", "n=1000 layout=any"] {
+        assert!(wisdom.contains(key), "{key} is not in {wisdom}");
+    }
+}
