@@ -5,6 +5,7 @@ import os
 import statistics
 import timeit
 from pathlib import Path
+from typing import Any
 
 # BLAS reads these when NumPy loads it.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
@@ -12,10 +13,17 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 import numpy as np
 import scipy.io
 import scipy.sparse
-from fsspmdm import FsSpmdm, fuse
+from fsspmdm import FsSpmdm, fuse, gemm, identity, kron
 
 ROUNDS = 15
 BATCH_SECONDS = 0.0003
+
+
+class Tensor:
+    """An array that shows its memory only through DLPack."""
+
+    def __init__(self, array: Any) -> None:
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 def microseconds(statements: list[str], **names: object) -> list[float]:
@@ -43,7 +51,8 @@ def time_products(paths: list[Path], n: int, dtype: str, fortran: bool) -> None:
     for path in paths:
         csr = scipy.sparse.csr_array(scipy.sparse.coo_array(scipy.io.mmread(path)).astype(dtype))
         op, a = FsSpmdm(csr, n=n), csr.toarray()
-        b = np.random.default_rng(0).uniform(-1, 1, (a.shape[1], n)).astype(dtype, order="F" if fortran else "C")
+        parts = np.random.default_rng(0).uniform(-1, 1, (2, a.shape[1], n))
+        b = (parts[0] + 1j * parts[1] if "complex" in dtype else parts[0]).astype(dtype, order="F" if fortran else "C")
         c = (a @ b).copy("F" if fortran else "C")
         np.testing.assert_allclose(op @ b, c, rtol=0, atol=256 * np.finfo(c.dtype).eps * abs(a).sum(axis=1).max())
         times = microseconds(["op @ B", "op.execute(B, out=C)", "csr @ B", "A @ B"], op=op, csr=csr, A=a, B=b, C=c)
@@ -52,16 +61,53 @@ def time_products(paths: list[Path], n: int, dtype: str, fortran: bool) -> None:
     print(f"Geometric mean of {len(paths)}: {statistics.geometric_mean(speed_ups):.2f}x; least: {min(speed_ups):.2f}x")
 
 
+def compare(label: str, ours: str, theirs: str, **names: object) -> None:
+    times = microseconds([ours, theirs], **names)
+    print(f"{label:44}{times[0]:10.2f}{times[1]:10.2f}{times[1] / times[0]:9.2f}x  {theirs}", flush=True)
+
+
+def time_features(path: Path, elements: int) -> None:
+    csr = scipy.sparse.csr_array(scipy.sparse.coo_array(scipy.io.mmread(path)))
+    (m, k), random = csr.shape, np.random.default_rng(0).random
+    print(f"\nMicroseconds for {path.stem} on {elements} columns, beside NumPy or SciPy")
+    op, a, b = FsSpmdm(csr), csr.toarray(), random((k, elements))
+    compare("one matrix", "op @ B", "A @ B", op=op, A=a, B=b)
+    for n in [1, 2, 3, 8, 32]:
+        compare(f"a stack with N = {n}", "op @ B", "A @ B", op=op, A=a, B=random((elements // n, k, n)))
+    compare("a stack on the left", "B @ op", "B @ A", op=op, A=a, B=random((elements // 8, 8, m)))
+    names = {"op": op, "A": a, "B": random((k, elements // 8, 8)), "np": np}
+    compare("along the first axis", "op.execute(B, axis=0)", "np.tensordot(A, B, 1)", **names)
+    compare("DLPack", "op @ T", "A @ np.from_dlpack(T)", op=op, A=a, T=Tensor(b), np=np)
+    z = csr * (1 + 2j)
+    compare("a complex A", "op @ B", "csr @ B", op=FsSpmdm(z), csr=z, B=b * 1j)
+    compare("its conjugate transpose", "op.H @ B", "csr @ B", op=FsSpmdm(z), csr=z.conj().T.tocsr(), B=1j * a @ b)
+    compare("a sum and product", "op @ B", "A.T @ (A @ B) + 2 * B", op=op.T @ op + 2 * identity(k), A=a, B=b)
+    j = random((5, 4))
+    names = {"op": kron(j, j, j), "A": np.kron(np.kron(j, j), j), "B": random((64, elements))}
+    compare("a Kronecker product of three 5×4", "op @ B", "A @ B", **names)
+    names = {"op": FsSpmdm(csr, n=elements, updatable=True), "csr": csr.copy(), "values": csr.data, "B": b}
+    compare("new values, then a product", "op.update(values); op @ B", "csr.data[:] = values; csr @ B", **names)
+    compare("the diagonal", "op.diagonal()", "csr.diagonal()", op=op, csr=csr)
+    for size in [4, 16]:
+        stack = random((elements // 32, size, size))
+        compare(f"a stack of {size}×{size} GEMMs", "gemm(A, B)", "A @ B", gemm=gemm, A=stack, B=stack.copy())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="Matrix Market files (default: those in data/)")
     parser.add_argument("-n", type=int, default=1000, help="columns of B (default: %(default)s)")
-    parser.add_argument("--dtype", choices=["float64", "float32"], default="float64")
+    parser.add_argument("--dtype", choices=["float64", "float32", "complex128", "complex64"], default="float64")
     parser.add_argument("--fortran", action="store_true", help="store B and C in Fortran order")
+    parser.add_argument("--features", action="store_true", help="time stacks, composed operators and more instead")
     arguments = parser.parse_args()
     paths = arguments.files or sorted((Path(__file__).resolve().parents[1] / "data").glob("*.mtx"))
     time_calls()
-    time_products(paths, arguments.n, arguments.dtype, arguments.fortran)
+    if arguments.features:
+        for elements in [32, 96_000]:
+            time_features(paths[-1], elements)
+    else:
+        time_products(paths, arguments.n, arguments.dtype, arguments.fortran)
 
 
 if __name__ == "__main__":

@@ -1,51 +1,62 @@
-//! NumPy's arrays as real matrices, and new arrays for results.
+//! What NumPy's arrays hold and where, and new arrays for results.
 
+use std::cmp::Reverse;
 use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr::null_mut;
 
-use fsspmdm::{Precision, Scalar};
+use fsspmdm::Precision;
 use numpy::npyffi::{
     self, NPY_ARRAY_ALIGNED, NPY_ARRAY_WRITEABLE, NPY_TYPES, NpyTypes, PY_ARRAY_API, PyArrayObject_fields,
 };
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
+use smallvec::SmallVec;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
+/// Something for each axis of an array.
+pub type PerAxis<T> = SmallVec<[T; 4]>;
 
 const CACHE_LINE: usize = 64;
 /// A smaller result is written sooner than a second array object is made to align it.
 const LEAST_ALIGNED_BYTES: usize = 4096;
 
-/// Where an array's entries are, as a real matrix. A vector is one column, and a complex column is two real ones.
-pub struct Parts<T> {
-    pub start: *mut T,
-    pub shape: (usize, usize),
-    pub strides: (isize, isize),
+/// A type that kernels take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Format {
+    pub precision: Precision,
     pub is_complex: bool,
 }
 
-impl<T: Scalar> Parts<T> {
-    /// `None` unless the array is a vector or matrix of aligned, native `T`s or of complex numbers made of them.
+impl Format {
+    /// `None` unless the array's entries are of such a type, native, and a whole number of them apart.
     pub fn of(array: &Array<'_>) -> Option<Self> {
-        let (dtype, size) = (array.dtype(), size_of::<T>() as isize);
-        let types = match T::PRECISION {
-            Precision::F32 => [NPY_TYPES::NPY_FLOAT, NPY_TYPES::NPY_CFLOAT],
-            Precision::F64 => [NPY_TYPES::NPY_DOUBLE, NPY_TYPES::NPY_CDOUBLE],
-        };
-        let is_complex = types.iter().position(|&number| number as c_int == dtype.num())? == 1;
-        let (rows, columns, down, across) = match (array.shape(), array.strides()) {
-            (&[rows], &[down]) => (rows, 1, down, 0),
-            (&[rows, columns], &[down, across]) => (rows, columns, down, across),
-            _ => return None,
-        };
-        let (down, across) = (stride_in_elements(rows, down, size)?, stride_in_elements(columns, across, size)?);
-        let start = start(array).cast::<T>();
-        let pairs_adjoin = rows == 0 || columns < 2 || across == 2;
-        let (columns, across) = if is_complex { pairs_adjoin.then_some((2 * columns, 1))? } else { (columns, across) };
-        let parts = Self { start, shape: (rows, columns), strides: (down, across), is_complex };
-        (start.is_aligned() && dtype.is_native_byteorder() == Some(true)).then_some(parts)
+        const TYPES: [(NPY_TYPES, Precision, bool); 4] = [
+            (NPY_TYPES::NPY_DOUBLE, Precision::F64, false),
+            (NPY_TYPES::NPY_FLOAT, Precision::F32, false),
+            (NPY_TYPES::NPY_CDOUBLE, Precision::F64, true),
+            (NPY_TYPES::NPY_CFLOAT, Precision::F32, true),
+        ];
+        let dtype = array.dtype();
+        let (_, precision, is_complex) = TYPES.into_iter().find(|&(number, ..)| number as c_int == dtype.num())?;
+        let format = Self { precision, is_complex };
+        let mut misalignment = start(array).addr() & (precision.bytes() - 1);
+        for (&count, &step) in array.shape().iter().zip(array.strides()) {
+            if count > 1 {
+                misalignment |= step as usize & (format.bytes() - 1);
+            }
+        }
+        (misalignment == 0 && dtype.is_native_byteorder() == Some(true)).then_some(format)
+    }
+
+    pub fn bytes(self) -> usize {
+        self.precision.bytes() << usize::from(self.is_complex)
+    }
+
+    /// The entries from one index to the next along an axis of an array of this format.
+    pub fn step(self, array: &Array<'_>, axis: usize) -> isize {
+        array.strides()[axis] >> self.bytes().trailing_zeros()
     }
 }
 
@@ -59,21 +70,6 @@ pub fn start(array: &Array<'_>) -> *mut u8 {
     fields(array).data.cast()
 }
 
-/// `None` if an axis of `count` entries steps by a part of an element.
-pub fn stride_in_elements(count: usize, bytes: isize, size: isize) -> Option<isize> {
-    (count < 2 || bytes % size == 0).then_some(bytes / size)
-}
-
-/// `None` unless the array holds native `f32` or `f64`.
-pub fn real_precision(array: &Array<'_>) -> Option<Precision> {
-    let dtype = array.dtype();
-    match (dtype.kind(), dtype.itemsize(), dtype.is_native_byteorder()) {
-        (b'f', 4, Some(true)) => Some(Precision::F32),
-        (b'f', 8, Some(true)) => Some(Precision::F64),
-        _ => None,
-    }
-}
-
 /// Appends everything about the array but its address and its entries.
 pub fn describe(array: &Array<'_>, words: &mut Vec<isize>) {
     let (dtype, flags) = (array.dtype(), fields(array).flags & (NPY_ARRAY_WRITEABLE | NPY_ARRAY_ALIGNED));
@@ -82,8 +78,24 @@ pub fn describe(array: &Array<'_>, words: &mut Vec<isize>) {
     words.extend(array.strides());
 }
 
-pub fn is_writable(array: &Array<'_>) -> bool {
-    fields(array).flags & NPY_ARRAY_WRITEABLE != 0
+/// Whether a result of this shape and format can be written where `out` lies, with every entry in a place of its own.
+pub fn can_hold(out: &Array<'_>, shape: &[usize], format: Format) -> bool {
+    if fields(out).flags & NPY_ARRAY_WRITEABLE == 0 || out.shape() != shape || Format::of(out) != Some(format) {
+        return false;
+    }
+    if out.is_contiguous() {
+        return true;
+    }
+    let mut axes: PerAxis<_> = out.strides().iter().map(|step| step.unsigned_abs()).zip(shape).collect();
+    axes.sort_unstable();
+    let mut reach = format.bytes();
+    for (step, &count) in axes {
+        if count > 1 && step < reach {
+            return false;
+        }
+        reach = reach.saturating_add(step.saturating_mul(count.saturating_sub(1)));
+    }
+    true
 }
 
 /// The addresses from the array's lowest byte to its highest.
@@ -104,21 +116,22 @@ pub fn overlap(one: &Array<'_>, other: &Array<'_>) -> PyResult<bool> {
     one.py().import("numpy")?.call_method1("shares_memory", (one, other))?.is_truthy()
 }
 
-/// A C-ordered array like `like` with so many rows. Unless it is small, it starts as far into a cache line as `like` does, so that the
-/// same columns of both are aligned.
+/// A new array with the type of `like`. Unless it is small, it starts as far into a cache line as `like` does, so that
+/// the same columns of both are aligned.
 ///
 /// # Safety
-/// `like` has [`Parts`]. Unless it is `zeroed`, the result must be written before it is read or handed out.
-pub unsafe fn allocate<'py>(like: &Array<'py>, rows: usize, zeroed: bool) -> PyResult<Array<'py>> {
-    let (dtype, shape) = (like.dtype(), [rows, *like.shape().get(1).unwrap_or(&1)]);
-    let shape = &shape[..like.ndim()];
+/// `like` has a [`Format`]. Unless it is `zeroed`, the result must be written before it is read or handed out.
+pub unsafe fn allocate<'py>(like: &Array<'py>, shape: &[usize], order: Axes, zeroed: bool) -> PyResult<Array<'py>> {
+    let dtype = like.dtype();
     let bytes = size_in_bytes(shape, &dtype)?;
-    // SAFETY: the array has memory of its own, of so many bytes.
+    let follows = order == Axes::AsGiven && shape.len() > 2 && bytes > 0 && !like.is_c_contiguous();
+    let strides = follows.then(|| strides_in_order_of(like, shape));
+    // SAFETY: the array has memory of its own, of so many bytes, and the strides leave no gaps.
     unsafe {
         let result = if bytes < LEAST_ALIGNED_BYTES {
-            new_array(dtype, shape, null_mut())?
+            new_array(dtype, shape, strides.as_deref(), null_mut())?
         } else {
-            in_cache_line(dtype, shape, start(like).addr())?
+            in_cache_line(dtype, shape, strides.as_deref(), start(like).addr())?
         };
         if zeroed {
             start(&result).write_bytes(0, bytes);
@@ -127,11 +140,32 @@ pub unsafe fn allocate<'py>(like: &Array<'py>, rows: usize, zeroed: bool) -> PyR
     }
 }
 
+/// The order of a new stack's axes in memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Axes {
+    AsInC,
+    /// As in an array with as many dimensions, so that the same axes of both can be joined. A matrix is C-ordered.
+    AsGiven,
+}
+
+fn strides_in_order_of(like: &Array<'_>, shape: &[usize]) -> PerAxis<isize> {
+    let mut axes: PerAxis<usize> = (0..shape.len()).collect();
+    // An axis that is broadcast goes outermost.
+    axes.sort_by_key(|&axis| Reverse(like.strides()[axis].unsigned_abs().wrapping_sub(1)));
+    let (mut strides, mut step) = (PerAxis::from_elem(0, shape.len()), like.dtype().itemsize());
+    for &axis in axes.iter().rev() {
+        strides[axis] = step as isize;
+        step *= shape[axis];
+    }
+    strides
+}
+
 /// As `numpy.empty` for a type of numbers, at the start of a cache line.
 #[pyfunction]
 pub fn aligned_empty(shape: Vec<usize>, dtype: Bound<'_, PyArrayDescr>) -> PyResult<Array<'_>> {
     assert!(!dtype.has_object());
-    in_cache_line(dtype, &shape, 0)
+    // SAFETY: no strides are given.
+    unsafe { in_cache_line(dtype, &shape, None, 0) }
 }
 
 fn size_in_bytes(shape: &[usize], dtype: &Bound<'_, PyArrayDescr>) -> PyResult<usize> {
@@ -143,14 +177,22 @@ fn size_in_bytes(shape: &[usize], dtype: &Bound<'_, PyArrayDescr>) -> PyResult<u
     Ok(bytes)
 }
 
-/// An uninitialised C-ordered array that starts as far into a cache line as `address` is.
-fn in_cache_line<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize], address: usize) -> PyResult<Array<'py>> {
+/// An uninitialised array that starts as far into a cache line as `address` is.
+///
+/// # Safety
+/// The strides, if any, are positive and leave no gaps.
+unsafe fn in_cache_line<'py>(
+    dtype: Bound<'py, PyArrayDescr>,
+    shape: &[usize],
+    strides: Option<&[isize]>,
+    address: usize,
+) -> PyResult<Array<'py>> {
     let (py, bytes) = (dtype.py(), size_in_bytes(shape, &dtype)?);
     // SAFETY: the result lies inside its buffer, which it keeps alive as its base.
     unsafe {
-        let buffer = new_array(numpy::dtype::<u8>(py), &[bytes + CACHE_LINE], null_mut())?;
+        let buffer = new_array(numpy::dtype::<u8>(py), &[bytes + CACHE_LINE], None, null_mut())?;
         let first = start(&buffer);
-        let result = new_array(dtype, shape, first.add(address.wrapping_sub(first.addr()) % CACHE_LINE))?;
+        let result = new_array(dtype, shape, strides, first.add(address.wrapping_sub(first.addr()) % CACHE_LINE))?;
         if PY_ARRAY_API.PyArray_SetBaseObject(py, result.as_array_ptr(), buffer.into_ptr()) != 0 {
             return Err(PyErr::fetch(py));
         }
@@ -160,7 +202,13 @@ fn in_cache_line<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize], address:
 
 /// # Safety
 /// `data` is null, for uninitialised memory of the array's own, or else has room for the array and outlives it.
-unsafe fn new_array<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize], data: *mut u8) -> PyResult<Array<'py>> {
+/// The strides, if any, are positive and leave no gaps. The default is C order.
+unsafe fn new_array<'py>(
+    dtype: Bound<'py, PyArrayDescr>,
+    shape: &[usize],
+    strides: Option<&[isize]>,
+    data: *mut u8,
+) -> PyResult<Array<'py>> {
     // With no data, any flag would ask for Fortran order.
     let (py, flags) = (dtype.py(), if data.is_null() { 0 } else { NPY_ARRAY_WRITEABLE });
     // SAFETY: the caller's promise; NumPy only reads the shape, and returns a new array or null.
@@ -171,7 +219,7 @@ unsafe fn new_array<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize], data:
             dtype.into_dtype_ptr(),
             shape.len() as c_int,
             shape.as_ptr().cast_mut().cast(),
-            null_mut(),
+            strides.map_or(null_mut(), |strides| strides.as_ptr().cast_mut()),
             data.cast(),
             flags,
             null_mut(),

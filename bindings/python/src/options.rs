@@ -6,7 +6,8 @@ use fsspmdm::{Effort, Error, Plan, Precision, Summation, Target};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::error::raise;
+use crate::error::{DTypeError, raise};
+use crate::wisdom::Wisdom;
 
 /// How to compile, as the Python half's dictionary says.
 pub struct Tuning {
@@ -14,6 +15,7 @@ pub struct Tuning {
     pub summation: Option<Summation>,
     pub target: Option<Target>,
     pub plan: Option<Plan>,
+    pub wisdom: Option<Py<Wisdom>>,
 }
 
 impl Tuning {
@@ -23,12 +25,25 @@ impl Tuning {
             summation: parsed(options, "summation")?,
             target: parsed(options, "target")?,
             plan: parsed(options, "plan")?,
+            wisdom: typed(options, "wisdom", "an fsspmdm.Wisdom, as from Wisdom.load(path)")?,
         })
     }
 }
 
+fn typed<'py, T: FromPyObjectOwned<'py>>(
+    options: &Bound<'py, PyDict>,
+    name: &str,
+    expected: &str,
+) -> PyResult<Option<T>> {
+    let value = options.as_any().get_item(name)?;
+    match value.extract() {
+        Ok(value) => Ok(value),
+        Err(_) => Err(DTypeError::new_err(format!("{name} is {}, but must be {expected}", value.repr()?))),
+    }
+}
+
 fn parsed<T: FromStr<Err = Error>>(options: &Bound<'_, PyDict>, name: &str) -> PyResult<Option<T>> {
-    let text: Option<String> = options.as_any().get_item(name)?.extract()?;
+    let text: Option<String> = typed(options, name, "a string")?;
     text.map(|text| text.parse().map_err(raise)).transpose()
 }
 
@@ -46,9 +61,9 @@ pub fn precision(dtype: &str) -> PyResult<Precision> {
     }
 }
 
-/// Sets a [`Tuning`] on either kind of builder.
+/// Sets a [`Tuning`] on either kind of builder, with this plan or none.
 macro_rules! tuned {
-    ($builder:expr, $tuning:expr) => {{
+    ($builder:expr, $tuning:expr, $plan:expr) => {{
         let mut builder = $builder.effort($tuning.effort);
         if let Some(summation) = $tuning.summation {
             builder = builder.summation(summation);
@@ -56,8 +71,11 @@ macro_rules! tuned {
         if let Some(target) = $tuning.target {
             builder = builder.target(target);
         }
-        if let Some(plan) = $tuning.plan {
+        if let Some(plan) = $plan {
             builder = builder.plan(plan);
+        }
+        if let Some(wisdom) = &$tuning.wisdom {
+            builder = builder.wisdom(&wisdom.get().0);
         }
         builder
     }};

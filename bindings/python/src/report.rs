@@ -44,6 +44,12 @@ impl Report {
         self.0.error_bound
     }
 
+    /// Whether the plan came from wisdom, so that nothing was timed.
+    #[getter(from_wisdom)]
+    fn is_from_wisdom(&self) -> bool {
+        self.0.from_wisdom
+    }
+
     /// The time that compiling and tuning took.
     #[getter]
     fn create_seconds(&self) -> f64 {

@@ -1,4 +1,4 @@
-"""Sources of A, options, pickles and SciPy's solvers."""
+"""Sources of A, options and pickles."""
 
 import copy
 import pickle
@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-import scipy.sparse.linalg
 from common import A, K, M, assert_same, numbers
 from fsspmdm import ArgumentError, DTypeError, FormatError, FsSpmdm, ShapeError
 
@@ -63,14 +62,23 @@ def test_bad_files(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     "a, options, error, words",
     [
-        (A * 1j, {}, DTypeError, "real"),
-        (scipy.sparse.csr_array(A * 1j), {}, DTypeError, "real"),
+        (A * 1j, {"dtype": float}, DTypeError, "complex64 or complex128"),
+        ([[1], []], {}, ShapeError, "A is not an array"),
         (None, {}, DTypeError, "object"),
         (A[0], {}, ShapeError, "two dimensions"),
         ([[1, np.nan]], {}, ArgumentError, r"A\[0, 1\]"),
         ([[1e300]], {"dtype": "f4"}, ArgumentError, "f32"),
         (A, {"alpha": np.inf}, ArgumentError, "alpha"),
-        (A, {"beta": np.complex128(1j)}, DTypeError, "real"),
+        (A, {"beta": 1j, "dtype": "f4"}, DTypeError, "beta is complex"),
+        (A, {"alpha": "2"}, DTypeError, "alpha is '2', but must be a number"),
+        (A, {"alpha": None}, DTypeError, "alpha is None"),
+        (A, {"beta": np.ones(2)}, DTypeError, "beta is array"),
+        (A, {"beta": 10**400}, ArgumentError, "beta is too large"),
+        (A, {"n": 1.0}, DTypeError, "n is 1.0, but must be an integer"),
+        (A, {"n": 2**70}, ArgumentError, "so large"),
+        (A, {"dtype": "some"}, ArgumentError, "dtype is 'some'"),
+        (A, {"effort": 2}, DTypeError, "effort is 2, but must be a string"),
+        (A, {"wisdom": "file"}, DTypeError, "Wisdom.load"),
         (A, {"n": -1}, ArgumentError, "negative"),
         (A, {"dtype": int}, ArgumentError, "float32 or float64"),
         (A, {"effort": "some"}, ArgumentError, "estimate"),
@@ -96,20 +104,6 @@ def test_copies_and_pickles_keep_a_and_the_options() -> None:
     op, b, c = FsSpmdm(A, alpha=2, beta=3, dtype="float32"), numbers(K, 5, dtype="f4"), numbers(M, 5, dtype="f4")
     for twin in [pickle.loads(pickle.dumps(op)), copy.copy(op), copy.deepcopy(op)]:
         assert_same(twin.execute(b, out=c.copy()), 2 * A.astype("f4") @ b + 3 * c)
-
-
-@pytest.mark.parametrize("solver", ["cg", "gmres", "bicg", "qmr", "minres", "lsqr", "lsmr"])
-def test_scipy_solves_with_the_operator(solver: str) -> None:
-    a = scipy.sparse.diags_array([-1.0, 4.0, -1.0], offsets=[-1, 0, 1], shape=(50, 50))
-    x = getattr(scipy.sparse.linalg, solver)(FsSpmdm(a, n=1), a @ numbers(50))[0]
-    np.testing.assert_allclose(x, numbers(50), atol=0.01)
-
-
-def test_scipy_finds_singular_values_and_composes_operators() -> None:
-    op: Any = FsSpmdm(A)
-    assert scipy.sparse.linalg.svds(op, k=1, v0=np.ones(K))[1] == pytest.approx(np.linalg.norm(A, 2))
-    linear, b = op.aslinearoperator(), numbers(K, 4, dtype=complex)
-    assert_same((2 * linear.H @ linear) @ b, 2 * A.T @ A @ b)
 
 
 def test_each_class_of_widths_is_tuned_on_first_use() -> None:

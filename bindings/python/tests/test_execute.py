@@ -3,7 +3,6 @@
 import multiprocessing
 import sys
 import threading
-import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import pytest
 import scipy.sparse
-from common import A, Array, K, M, assert_same, numbers
+from common import A, Array, K, M, Z, assert_same, numbers, peak_bytes
 from fsspmdm import ArgumentError, DTypeError, FsSpmdm, OverlapError, ShapeError
 from numpy.lib.stride_tricks import as_strided
 
@@ -52,35 +51,46 @@ STORAGES = IN_PLACE | {
 
 @pytest.mark.parametrize("columns", [(), (0,), (1,), (37,)])
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-def test_every_pair_of_storages(dtype: str, columns: tuple[int, ...]) -> None:
-    a = A.astype(np.finfo(dtype).dtype)
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_every_pair_of_storages(is_complex: bool, dtype: str, columns: tuple[int, ...]) -> None:
+    a = Z.astype(np.result_type(dtype, np.complex64)) if is_complex else A.astype(np.finfo(dtype).dtype)
     op = FsSpmdm(a, alpha=2, beta=-3, effort="estimate")
-    b, c = numbers(K, *columns, dtype=dtype), numbers(M, *columns, dtype=dtype)
+    b, c = numbers(K, *columns, dtype=dtype), numbers(M, *columns, dtype=np.result_type(a, dtype))
     for store_b in STORAGES.values():
         assert_same(op @ store_b(b), 2 * a @ b)
         for store_c in STORAGES.values():
             out = store_c(c)
             assert op.execute(store_b(b), out=out) is out
-            assert_same(out.astype(dtype), 2 * a @ b - 3 * c)
+            assert_same(out.astype(c.dtype), 2 * a @ b - 3 * c)
 
 
 @pytest.mark.parametrize("storage", IN_PLACE)
 def test_usual_storages_are_not_copied(storage: str) -> None:
     op, b, c = FsSpmdm(A), IN_PLACE[storage](numbers(K, 5000)), IN_PLACE[storage](numbers(M, 5000))
     b.flags.writeable = False
-    tracemalloc.start()
-    op.execute(b, out=c)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < 5000
+    assert peak_bytes(lambda: op.execute(b, out=c)) < 5000
     assert_same(c, A @ b)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float16", "float32", "float64", "complex64", "complex"])
-@pytest.mark.parametrize("own", ["float32", "float64"])
+@pytest.mark.parametrize("own", ["float32", "float64", "complex64", "complex128"])
 def test_types_are_promoted_as_in_numpy(own: str, dtype: str) -> None:
     a, b = A.astype(own), numbers(K, 5, dtype=dtype)
     assert_same(FsSpmdm(a, effort="estimate") @ b, a @ b)
+
+
+@pytest.mark.parametrize("own", ["bool", "int8", "uint16", "float16", "int32", "int64"])
+def test_a_narrow_a_leaves_the_precision_to_the_data(own: str) -> None:
+    a = A.astype(bool).astype(own)
+    op = FsSpmdm(a, effort="estimate")
+    for dtype in ["float32", "complex64", "float64"]:
+        b, c = numbers(K, 5, dtype=dtype), numbers(5, M, dtype=dtype)
+        assert_same(op @ b, a @ b)
+        assert_same(op @ b[::-1], a @ b[::-1])
+        assert_same(c @ op, c @ a)
+    if own != "float16":
+        assert op.dtype == (op @ numbers(K, dtype=np.int8)).dtype == np.float64
+    assert (FsSpmdm(a, dtype=float) @ numbers(K, dtype="f4")).dtype == np.float64
 
 
 def test_a_wider_b_or_out_is_never_rounded() -> None:

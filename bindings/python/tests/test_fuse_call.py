@@ -301,3 +301,14 @@ def test_a_new_layout_borrows_a_kernel_until_its_time_is_spent(monkeypatch: pyte
     monkeypatch.setattr(_kernels, "COPIED_BYTES_PER_SECOND", 0)
     assert kernels_after(12) == 3
     assert max(kernels_after(n) for n in [*range(20, 100), 8, 9]) == _kernels.MOST_KERNELS
+
+
+def test_vectors_are_one_column() -> None:
+    fused, u = fuse(lambda u, dt: (u + dt * (A.T @ (A @ u)), u.sum(axis=0))), numbers(K)
+    for _ in range(2):
+        new, total = fused(u, 0.5)
+        assert_same(new, u + 0.5 * (A.T @ (A @ u)))
+        assert_same(total, np.array(u.sum()))
+        out = (u.copy(), np.zeros(()))
+        assert fused(out[0], 0.5, out=out)[0] is out[0]
+        assert_same(out[0], new)

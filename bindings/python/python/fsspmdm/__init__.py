@@ -6,9 +6,11 @@
 array([2., 3.])
 """
 
+from ._compose import block_diag, hstack, identity, kron, vstack
 from ._errors import ArgumentError, DTypeError, Error, FormatError, OverlapError, ShapeError, TraceError
 from ._fuse import Fused, fuse
-from ._native import VERSION, Report
+from ._gemm import gemm
+from ._native import VERSION, Report, Wisdom
 from ._operator import FsSpmdm
 
 __all__ = [
@@ -22,6 +24,13 @@ __all__ = [
     "Report",
     "ShapeError",
     "TraceError",
+    "Wisdom",
+    "block_diag",
     "fuse",
+    "gemm",
+    "hstack",
+    "identity",
+    "kron",
+    "vstack",
 ]
 __version__ = VERSION

@@ -13,10 +13,11 @@ from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
 import numpy as np
 
+from ._convert import Array
 from ._errors import ArgumentError, DTypeError
 from ._kernels import Kernels, Layout, keep, size_class
-from ._native import Dispatcher, Kernel, check_options, storage
-from ._operands import Array, common_shape, find_updates, to_blocks, to_operand, to_results
+from ._native import Dispatcher, Kernel, Wisdom, check_options, storage
+from ._operands import are_vectors, common_shape, find_updates, to_blocks, to_operand, to_results
 from ._trace import Parameter, Trace, trace
 from ._traced import Traced, refuse
 
@@ -28,13 +29,15 @@ class Options(TypedDict, total=False):
     summation: Literal["fast", "plain"] | None
     target: str | None
     plan: str | None
+    wisdom: Wisdom | None
 
 
 class Fused(Dispatcher):
     """A NumPy function, compiled as one kernel by `fuse`. Any number of threads may call it at once.
 
-    Call it with the function's own arguments: arrays of shape (..., rows, n), or numbers. `out=` takes an array for
-    each result, which may be exactly one of the arguments. With `parallel=True`, a large call uses every core.
+    Call it with the function's own arguments: arrays of shape (..., rows, n), or numbers. If all arrays are vectors,
+    each is one column. `out=` takes an array for each result, which may be exactly one of the arguments. With
+    `parallel=True`, a large call uses every core.
     """
 
     __wrapped__: Callable[..., Any]
@@ -46,7 +49,9 @@ class Fused(Dispatcher):
         if not callable(function):
             raise DTypeError(f"fuse takes a function, not a {type(function).__name__}")
         if unknown := options.keys() - Options.__optional_keys__:
-            raise ArgumentError(f"fuse has no option {min(unknown)!r}; it has effort, summation, target and plan")
+            raise ArgumentError(
+                f"fuse has no option {min(unknown)!r}; it has effort, summation, target, plan and wisdom"
+            )
         update_wrapper(self, function, updated=())
         self._options: dict[str, Any] = {**dict.fromkeys(Options.__optional_keys__), **options}
         check_options(self._options)
@@ -83,14 +88,20 @@ class Fused(Dispatcher):
         converted = [to_operand(name, value) for name, value in zip(names, values, strict=True)]
         arrays = {index: value for index, (value, _) in enumerate(converted) if isinstance(value, np.ndarray)}
         numbers = {index: value for index, (value, _) in enumerate(converted) if isinstance(value, float)}
+        has_vectors = are_vectors(arrays, names)
+        if has_vectors:
+            arrays = {index: array[:, None] for index, array in arrays.items()}
         batch, n = common_shape(arrays, names)
 
         signature = (tuple(parameter for _, parameter in converted), tuple(keywords))
         with self._lock:
             traced = self._traces.get(signature) or trace(self.__wrapped__, *signature)
             keep(self._traces, signature, traced, MOST_TRACES)
-        results = to_results(out, traced, batch, n)
-        returned = tuple(results) if traced.returns_tuple else results[0]
+        results = to_results(out, traced, batch, () if has_vectors else (n,))
+        given = results if out is None else out if isinstance(out, tuple) else [out]
+        returned = tuple(given) if traced.returns_tuple else given[0]
+        if has_vectors:
+            results = [array[..., None] for array in results]
         if prod(batch) * n == 0:
             return returned
         updates = (None,) * len(results) if out is None else find_updates(results, arrays, names)
@@ -147,6 +158,6 @@ def fuse(function: Callable[..., Any] | None = None, /, **options: Unpack[Option
     The function sees arrays of shape (rows, n) and must keep their columns apart. It is traced when it is first called
     with such arguments, so the matrices and constants that it uses are read then, and never again.
 
-    The options are `effort`, `summation`, `target` and `plan`, as for `FsSpmdm`.
+    The options are `effort`, `summation`, `target`, `plan` and `wisdom`, as for `FsSpmdm`.
     """
     return partial(Fused, **options) if function is None else Fused(function, **options)

@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._convert import Sparse, check_out
+from ._convert import Array, check_out, is_sparse, view_of_out, view_or_copy
 from ._errors import ArgumentError, DTypeError, OverlapError, ShapeError
 from ._native import aligned_empty, storage
 from ._trace import Parameter, Trace
-
-Array: TypeAlias = NDArray[Any]
 
 
 def to_operand(name: str, value: Any) -> tuple[Array | float, Parameter]:
@@ -23,19 +20,26 @@ def to_operand(name: str, value: Any) -> tuple[Array | float, Parameter]:
             raise ArgumentError(f"{name} is too large for a float") from None
     if value is None:
         raise DTypeError(f"{name} is None, but must be an array or a number; bind options with functools.partial")
-    if isinstance(value, Sparse | np.matrix | np.ma.MaskedArray):
+    if is_sparse(value) or isinstance(value, np.matrix | np.ma.MaskedArray):
         raise DTypeError(f"{name} is a {type(value).__name__}, but must be a plain array or a number")
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ShapeError(f"{name} is not an array: {error}") from None
+    array = view_or_copy(name, value)
     if not np.can_cast(array.dtype, np.float64):
         raise DTypeError(f"{name} has dtype {array.dtype}, but must hold real numbers that fit in float64")
     if array.ndim == 0:
         return float(array), Parameter(None, array.dtype.type)
-    if array.ndim == 1 or array.shape[-2] == 0:
-        raise ShapeError(f"{name} has shape {array.shape}, but must have shape (..., rows, n) with at least one row")
-    return array, Parameter(array.shape[-2], array.dtype.type)
+    rows = array.shape[-2] if array.ndim > 1 else len(array)
+    if rows == 0:
+        raise ShapeError(f"{name} has shape {array.shape}, but must have at least one row")
+    return array, Parameter(rows, array.dtype.type)
+
+
+def are_vectors(arrays: dict[int, Array], names: Sequence[str]) -> bool:
+    """Whether each array is one column. Beside a matrix, NumPy would take a vector as a row, so that is refused."""
+    vectors = [index for index, array in arrays.items() if array.ndim == 1]
+    if 0 < len(vectors) < len(arrays):
+        found = f"{names[vectors[0]]} has shape {arrays[vectors[0]].shape}"
+        raise ShapeError(f"{found}, but must have shape (..., rows, n) unless every array is a vector")
+    return bool(vectors)
 
 
 def common_shape(arrays: dict[int, Array], names: Sequence[str]) -> tuple[tuple[int, ...], int]:
@@ -53,14 +57,15 @@ def common_shape(arrays: dict[int, Array], names: Sequence[str]) -> tuple[tuple[
     raise ShapeError(f"{shapes}: {problem}")
 
 
-def to_results(out: Any, trace: Trace, batch: tuple[int, ...], n: int) -> list[Array]:
-    """The arrays of `out`, or new ones."""
-    shapes = [(*batch, *result.rows, n) for result in trace.results]
+def to_results(out: Any, trace: Trace, batch: tuple[int, ...], columns: tuple[int, ...]) -> list[Array]:
+    """The arrays of `out`, or new ones. `columns` is (n,), or () for vectors."""
+    shapes = [(*batch, *result.rows, *columns) for result in trace.results]
     if out is None:
         return [aligned_empty(shape, result.dtype) for shape, result in zip(shapes, trace.results, strict=True)]
     outs = list(out) if isinstance(out, tuple) else [out]
     if len(outs) != len(shapes):
         raise ArgumentError(f"the function has {len(shapes)} results, but out has {len(outs)}")
+    outs = [view_of_out(array) for array in outs]
     for array, shape, result in zip(outs, shapes, trace.results, strict=True):
         check_out(array, shape, result.dtype)
     return outs

@@ -137,11 +137,14 @@ def product(a: Any, x: object) -> Traced:
         a = constant_array(a)
     if a.ndim not in (1, 2) or a.shape[-1] != x.rows:
         raise ShapeError(f"a matrix of shape {a.shape} cannot multiply a value of shape {x.shape}")
+    if a.dtype.kind == "c":
+        refuse("a product with a complex matrix", "a fused kernel is real")
     if isinstance(a, FsSpmdm):
         matrix, alpha = a._a, a._options["alpha"]
+        dtype = a._own_type if x.dtype.kind == "f" else a.dtype
     else:
-        matrix, alpha = to_matrix(a if a.ndim == 2 else a.reshape((1, -1)))[0], 1
-    sample = sample_of(np.multiply, [replace(x, sample=np.ones(1, a.dtype)), x])
+        (matrix, dtype), alpha = to_matrix(a if a.ndim == 2 else a.reshape((1, -1))), 1
+    sample = sample_of(np.multiply, [replace(x, sample=np.ones(1, dtype)), x])
     if sample.dtype == bool:
         refuse("a matrix product of booleans")
     if alpha == 0:

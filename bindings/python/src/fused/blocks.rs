@@ -5,7 +5,7 @@ use fsspmdm::{Order, Precision, Scalar};
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 
-use crate::array::{self, Array};
+use crate::array::{self, Array, Format};
 
 /// Where the entries of an array of shape (blocks, rows, n) are.
 #[derive(Clone, Copy)]
@@ -19,13 +19,9 @@ pub struct Geometry {
 impl Geometry {
     /// `None` unless the array has three dimensions of aligned, native floats.
     pub fn of(array: &Array<'_>) -> Option<Self> {
-        let (precision, shape) = (array::real_precision(array)?, <[usize; 3]>::try_from(array.shape()).ok()?);
-        let size = if precision == Precision::F32 { 4 } else { 8 };
-        let mut strides = [0; 3];
-        for axis in 0..3 {
-            strides[axis] = array::stride_in_elements(shape[axis], array.strides()[axis], size)?;
-        }
-        array::start(array).addr().is_multiple_of(size as usize).then_some(Self { precision, shape, strides })
+        let (format, shape) = (Format::of(array)?, <[usize; 3]>::try_from(array.shape()).ok()?);
+        let strides = [0, 1, 2].map(|axis| format.step(array, axis));
+        (!format.is_complex).then_some(Self { precision: format.precision, shape, strides })
     }
 
     /// # Safety

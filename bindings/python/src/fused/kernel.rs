@@ -95,7 +95,8 @@ fn create<T: Scalar>(
     storages: &[(bool, usize)],
     tuning: &Tuning,
 ) -> fsspmdm::Result<Fused<T>> {
-    let (mut builder, parameters) = (tuned!(Fused::builder(graph, n), tuning).blocks(blocks), graph.parameters());
+    let (mut builder, parameters) =
+        (tuned!(Fused::builder(graph, n), tuning, tuning.plan).blocks(blocks), graph.parameters());
     for (matrix, &(is_column_major, leading)) in parameters.arguments.iter().chain(&parameters.results).zip(storages) {
         let order = if is_column_major { Order::ColumnMajor } else { Order::RowMajor };
         builder = builder.storage(&matrix.name, order, leading);
