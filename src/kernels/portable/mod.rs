@@ -1,7 +1,9 @@
-//! The portable kernel: Rust that the compiler vectorises, for other CPUs and for systems that refuse generated code.
+//! The portable kernel: compiled Rust that walks a table, for other CPUs and for systems that refuse generated code.
 
 mod graph;
 mod product;
+mod tiles;
+mod vector;
 
 use bumpalo::Bump;
 
@@ -10,6 +12,7 @@ use super::plan::{Kernel, Plan};
 use super::space::Space;
 use super::strategy::{Body, Lowered, Strategy};
 use crate::base::error::Result;
+use crate::base::scalar::Precision;
 use crate::compile::staging::Staging;
 
 pub(super) struct Portable;
@@ -40,11 +43,12 @@ impl Strategy for Portable {
     }
 
     fn lower<'a>(&self, _: &'a Bump, job: &Job<'_>, _: &Plan, _: &Staging) -> Result<Lowered<'a>> {
-        let program = job.program.try_clone()?;
         let body: Box<dyn Body> = if job.signature.is_graph() {
-            Box::new(graph::GraphBody { program, signature: job.signature.clone() })
+            Box::new(graph::GraphBody { program: job.program.try_clone()?, signature: job.signature.clone() })
+        } else if job.program.precision == Precision::F32 {
+            Box::new(product::ProductBody::<f32>::new(job.program)?)
         } else {
-            Box::new(product::ProductBody { program })
+            Box::new(product::ProductBody::<f64>::new(job.program)?)
         };
         Ok(Lowered { functions: Vec::new(), body })
     }
