@@ -22,6 +22,7 @@
 //! | What was tried and kept | [`Report`], [`Plan`], [`wisdom`] |
 //! | Several matrices with pointwise work between them, as one kernel | [`fused`] |
 //! | Small dense products whose A changes | [`gemm`], [`registry`] |
+//! | Kernels as source text, for GPUs and for systems that forbid generated code | [`emit`] |
 
 // The layers, from the bottom up. Each imports only from those before it.
 mod base;
@@ -42,6 +43,7 @@ mod tuning;
 
 // The public types, on top.
 mod builder;
+pub mod emit;
 mod explain;
 pub mod fused;
 pub mod gemm;
@@ -54,6 +56,7 @@ pub use base::target::Target;
 pub use builder::Builder;
 pub use explain::{Explanation, Instructions};
 pub use handle::FsSpmdm;
+pub use kernels::fallback::Fallback;
 pub use kernels::plan::{Kernel, Packing, Plan, Prefetch, Stores};
 pub use math::program::{Operations, Structure, Summation};
 pub use matrix::layout::Layout;

@@ -1,7 +1,8 @@
-//! The `fsspmdm` command: runs, tunes and explains products with Matrix Market files.
+//! The `fsspmdm` command: runs, tunes, explains and emits products with Matrix Market files.
 
 mod check;
 mod disassemble;
+mod emit;
 mod explain;
 mod files;
 mod memory;
@@ -37,6 +38,8 @@ enum Command {
     Tune(tune::Options),
     /// Show the structure found in A, the operation counts, the error bound, the plan and the code
     Explain(explain::Options),
+    /// Write a kernel as source text in C, Rust, CUDA or OpenCL
+    Emit(emit::Options),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +50,8 @@ fn main() -> ExitCode {
         Ok(Command::Tune(options)) => tune::tune::<f64>(&options),
         Ok(Command::Explain(options)) if options.product.f32 => explain::explain::<f32>(&options),
         Ok(Command::Explain(options)) => explain::explain::<f64>(&options),
+        Ok(Command::Emit(options)) if options.product.f32 => emit::emit::<f32>(&options),
+        Ok(Command::Emit(options)) => emit::emit::<f64>(&options),
         Err(help) => {
             let status = if help.use_stderr() { Status::Usage } else { Status::Done };
             Terminal::new(help.use_stderr()).say(help).map(|()| status)

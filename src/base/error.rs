@@ -281,6 +281,10 @@ pub enum Error {
         found: isize,
     },
 
+    /// The kernel cannot be written as source text.
+    #[error("cannot emit: {0}")]
+    Emit(&'static str),
+
     /// New values were given to a handle that cannot take them.
     #[error("cannot replace A's values: {0}")]
     Update(&'static str),

@@ -56,7 +56,7 @@ impl<'a, T: Element> Builder<'a, T> {
                 may_add_kinds: space.signature.favours_all_widths && is_free_to_choose,
             };
             let product = assemble(job, kernel, space, extras, &mut report)?;
-            registry::count_create(T::Real::PRECISION, [m, n, k], product.code_bytes())?;
+            registry::count_create(&report, product.code_bytes())?;
             report.create_time = started.elapsed();
             let pattern = if self.updatable { Some((self.a.clone(), self.scaling()?.real())) } else { None };
             Ok(FsSpmdm { product: *product, report, pattern, element: PhantomData })

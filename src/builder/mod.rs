@@ -2,6 +2,7 @@
 
 mod assemble;
 mod create;
+mod emit;
 mod reference;
 
 use num_complex::Complex;

@@ -37,7 +37,7 @@ const USUAL_BYTES: usize = 4 << 20;
 #[derive(Clone, Debug)]
 #[must_use = "a builder does nothing until `create` is called"]
 pub struct FusedBuilder<'a, T> {
-    graph: &'a Graph,
+    pub(super) graph: &'a Graph,
     n: usize,
     blocks: Option<usize>,
     order: Order,
@@ -143,8 +143,7 @@ impl<'a, T: Scalar> FusedBuilder<'a, T> {
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
             let general = general_engine(job, space, kernel.plan)?;
             let matched = Engine::new(job, kernel, None)?;
-            let sizes = [job.program.outputs, n, job.program.inputs];
-            registry::count_create(T::PRECISION, sizes, matched.code_bytes() + general.code_bytes())?;
+            registry::count_create(&report, matched.code_bytes() + general.code_bytes())?;
             report.create_time = started.elapsed();
             let (parameters, signature) = (self.graph.parameters(), job.signature.clone());
             Ok(Fused { parameters, signature, matched, general, report, element: PhantomData })
@@ -200,11 +199,11 @@ impl<'a, T: Scalar> FusedBuilder<'a, T> {
         Ok(())
     }
 
-    fn program(&self) -> Result<GraphProgram> {
+    pub(super) fn program(&self) -> Result<GraphProgram> {
         graph::program(self.graph, T::PRECISION, Summation::chosen(self.summation)?)
     }
 
-    fn signature(&self) -> Result<Signature> {
+    pub(super) fn signature(&self) -> Result<Signature> {
         let parameters = self.graph.parameters();
         for (name, ..) in &self.storages {
             if parameters.matrices().all(|parameter| parameter.name != *name) {

@@ -19,6 +19,7 @@
 
 mod blocks;
 mod builder;
+mod emit;
 mod handle;
 mod parameters;
 

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
 use crate::base::target::Target;
+use crate::emit::{self, Options};
 use crate::kernels::gemm::{Batch, CompiledGemm, Descriptor};
 use crate::matrix::storage::check_length;
 use crate::registry;
+use crate::system::float_mode::with_default_float_mode;
 
 /// A compiled product, C = alpha·A·B + beta·C. Clones share the code, which lives as long as any of them.
 ///
@@ -27,6 +29,12 @@ impl<T: Scalar> Gemm<T> {
     #[track_caller]
     pub fn dispatch(descriptor: &Descriptor) -> Result<Self> {
         Ok(Self { kernel: registry::dispatch::<T>(descriptor)?, element: PhantomData })
+    }
+
+    /// The product as [source text](crate::emit) in C or Rust, with the same bits. Its function takes A, B and C.
+    pub fn emit(descriptor: &Descriptor, options: &Options) -> Result<String> {
+        options.check()?;
+        with_default_float_mode(|| emit::print_gemm(&descriptor.target(Target::Portable).resolve::<T>()?, options))
     }
 
     /// Computes one product. Each slice starts at its matrix's first entry, and may go on past the last.
@@ -101,6 +109,11 @@ impl<T: Scalar> Gemm<T> {
     /// The instruction set that runs: [`Target::Portable`] if executable memory was refused.
     pub fn target(&self) -> Target {
         self.kernel.target
+    }
+
+    /// Whether a [linked-in](registry::link) kernel runs, because no code could be generated.
+    pub fn is_linked(&self) -> bool {
+        self.kernel.is_linked()
     }
 
     /// The size of the generated code.

@@ -1,6 +1,7 @@
 //! How to run a program: plans, and the kinds of kernel. `docs/extending.md` shows how to add a kind.
 
 // The one list of kernel kinds: their folders, and what is in them.
+pub mod linked;
 mod portable;
 mod sliced;
 mod sparse;
@@ -21,10 +22,13 @@ macro_rules! with_kernel_kinds {
             Portable = "portable" => portable::Portable,
             /// Vectorised Rust with one lane for each row, for a B of one or a few columns.
             Sliced = "sliced" => sliced::Sliced,
+            /// [Emitted](crate::emit) source that the program has compiled and [linked in](crate::registry::link).
+            Linked = "linked" => linked::Linked,
         }
     };
 }
 
+pub mod fallback;
 pub mod gemm;
 pub mod job;
 mod levels;
@@ -32,3 +36,5 @@ pub mod list;
 pub mod plan;
 pub mod space;
 pub mod strategy;
+
+pub(crate) use sparse::steps_in_order;

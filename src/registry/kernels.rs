@@ -4,14 +4,16 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rustc_hash::FxHashMap;
 
 use super::counters::{self, Hits};
-use super::{Counts, Kind, SizeClass, obey_verbose};
+use super::{Counts, Kind, SizeClass, obey_verbose, tell_of_fallback};
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
+use crate::base::target::Target;
+use crate::kernels::fallback::Fallback;
 use crate::kernels::gemm::CompiledGemm;
 use crate::kernels::gemm::{Descriptor, Problem};
 use crate::system::float_mode::with_default_float_mode;
@@ -35,6 +37,8 @@ struct Shared {
 static SHARED: Lazy<Lock<Shared>> = Lazy::new(Lock::default);
 /// How often the registry has been cleared.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
+/// Whether a kernel without generated code may be in the registry.
+static HAS_PORTABLE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Default)]
 struct Local {
@@ -98,7 +102,13 @@ fn find_or_compile(problem: Problem, row: usize) -> Result<CompiledGemm> {
         return Ok(kernel.clone());
     }
     let kernel = slot.insert(with_default_float_mode(|| CompiledGemm::compile(problem))?);
-    counters::add(row, Counts::compilation(kernel.code_bytes()));
+    counters::add(row, Counts::miss(kernel.is_linked(), kernel.code_bytes()));
+    if kernel.target == Target::Portable {
+        HAS_PORTABLE.store(true, Ordering::Relaxed);
+        if let Some(why) = Fallback::of_system(problem.target) {
+            tell_of_fallback(&problem.arithmetic(), kernel.is_linked(), &why);
+        }
+    }
     Ok(kernel.clone())
 }
 
@@ -124,6 +134,13 @@ pub fn clear() {
     GENERATION.fetch_add(1, Ordering::Release);
     drop(forgotten);
     _ = LOCAL.try_with(|local| local.borrow_mut().kernels = Default::default());
+}
+
+/// Makes sure that no portable kernel is found again. A process that has one seldom has any other.
+pub(super) fn forget_portable() {
+    if HAS_PORTABLE.swap(false, Ordering::Relaxed) {
+        clear();
+    }
 }
 
 pub(super) fn len() -> usize {

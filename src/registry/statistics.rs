@@ -45,23 +45,27 @@ impl SizeClass {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counts {
-    /// Hits and compilations together.
+    /// Hits, compilations and linked kernels together.
     pub requests: u64,
     /// Requests that built a kernel, portable ones included.
     pub compilations: u64,
     /// Requests that found their kernel.
     pub hits: u64,
+    /// Requests that took a [linked-in](super::link) kernel instead of building one. A later dispatch of it is a hit.
+    pub linked: u64,
     /// The size of all the code generated, whether or not it is still in use.
     pub code_bytes: u64,
 }
 
 impl Counts {
     pub(super) const fn hits(hits: u64) -> Self {
-        Self { requests: hits, compilations: 0, hits, code_bytes: 0 }
+        Self { requests: hits, compilations: 0, hits, linked: 0, code_bytes: 0 }
     }
 
-    pub(super) fn compilation(code_bytes: usize) -> Self {
-        Self { requests: 1, compilations: 1, hits: 0, code_bytes: code_bytes as u64 }
+    /// One request that did not find its kernel in the registry.
+    pub(super) fn miss(is_linked: bool, code_bytes: usize) -> Self {
+        let linked = u64::from(is_linked);
+        Self { requests: 1, compilations: 1 - linked, hits: 0, linked, code_bytes: code_bytes as u64 }
     }
 
     pub(super) fn plus(self, other: Self) -> Self {
@@ -69,6 +73,7 @@ impl Counts {
             requests: self.requests + other.requests,
             compilations: self.compilations + other.compilations,
             hits: self.hits + other.hits,
+            linked: self.linked + other.linked,
             code_bytes: self.code_bytes + other.code_bytes,
         }
     }
@@ -117,10 +122,10 @@ impl Statistics {
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = |f: &mut fmt::Formatter<'_>, label: &str, counts: Counts| {
-            let Counts { requests, compilations, hits, code_bytes } = counts;
-            writeln!(f, "{label:<20} {requests:>12} {compilations:>12} {hits:>12} {code_bytes:>12}")
+            let Counts { requests, compilations, hits, linked, code_bytes } = counts;
+            writeln!(f, "{label:<20} {requests:>12} {compilations:>12} {hits:>12} {code_bytes:>12} {linked:>12}")
         };
-        writeln!(f, "kind  type m*n*k         requests compilations         hits   code bytes")?;
+        writeln!(f, "kind  type m*n*k         requests compilations         hits   code bytes       linked")?;
         for (kind, name) in [(Kind::Gemm, "gemm"), (Kind::Fixed, "fixed")] {
             for precision in [Precision::F64, Precision::F32] {
                 for class in SizeClass::ALL.into_iter().filter(|&class| self.get(kind, precision, class).requests > 0) {

@@ -8,9 +8,11 @@ use super::search::Search;
 use super::stopwatch::MakeStopwatch;
 use super::wisdom::Lookup;
 use crate::base::error::Result;
+use crate::base::target::Target;
+use crate::kernels::fallback::Fallback;
 use crate::kernels::job::Job;
 use crate::kernels::list::{self, Seeds};
-use crate::kernels::plan::{Plan, Prefetch};
+use crate::kernels::plan::{Kernel, Plan, Prefetch};
 use crate::kernels::space::Space;
 use crate::runtime::compiled::Compiled;
 
@@ -42,7 +44,7 @@ impl Tuner<'_> {
 
     /// The kernel for a plan from wisdom, or else for the one that is found, which wisdom then learns.
     fn recall_or_find(&self, lookup: Option<&Lookup<'_>>, report: &mut Report) -> Result<Box<Compiled>> {
-        let Some(lookup) = lookup else { return self.find(&mut report.candidates) };
+        let Some(lookup) = lookup else { return self.find_or_fall_back(report) };
         for plan in lookup.plans(self.effort) {
             // A plan that no longer fits the product is passed over.
             if let Ok(kernel) = Compiled::new(self.job, plan) {
@@ -52,15 +54,45 @@ impl Tuner<'_> {
                 return Ok(kernel);
             }
         }
-        let kernel = self.find(&mut report.candidates)?;
+        let kernel = self.find_or_fall_back(report)?;
         if report.candidates.iter().any(|candidate| candidate.plan == kernel.plan && candidate.seconds().is_some()) {
             lookup.record(Some((kernel.plan, self.effort)));
         }
         Ok(kernel)
     }
 
-    /// The fastest kernel; or the likeliest, if none can be timed; or the portable one, if none compiles.
-    fn find(&self, candidates: &mut Vec<Candidate>) -> Result<Box<Compiled>> {
+    /// The kernel that is found. Where no code can be generated, it is a linked-in one if there is one for this
+    /// program, and at last the portable one.
+    fn find_or_fall_back(&self, report: &mut Report) -> Result<Box<Compiled>> {
+        let asked_for = self.space.only.map(|only| only.0);
+        let found = match self.find(&mut report.candidates) {
+            Some(kernel) if kernel.plan.kernel.generates_code() || asked_for == Some(kernel.plan.kernel) => {
+                return Ok(kernel);
+            }
+            found => found,
+        };
+        let linked = Compiled::new(self.job, list::strategy(Kernel::Linked).usual(self.space, None)).ok();
+        let obstacle = || Fallback::of_system(self.job.target);
+        let kernel = match (found, linked) {
+            // A kind in plain Rust can win on its merits.
+            (Some(kernel), linked)
+                if kernel.plan.kernel != Kernel::Portable && (linked.is_none() || obstacle().is_none()) =>
+            {
+                return Ok(kernel);
+            }
+            (_, Some(kernel)) | (Some(kernel), None) => kernel,
+            (None, None) => Compiled::new(self.job, list::portable(self.space))?,
+        };
+        report.fallback = obstacle();
+        if report.fallback.is_none() && self.job.target != Target::Portable {
+            report.fallback = Some(Fallback::NoCandidate);
+        }
+        report.keep(kernel.plan, 0, "no generated code could be used");
+        Ok(kernel)
+    }
+
+    /// The fastest kernel; or the likeliest, if none can be timed; or `None`, if none compiles.
+    fn find(&self, candidates: &mut Vec<Candidate>) -> Option<Box<Compiled>> {
         let Seeds { plans: seeds, left_out } = list::seeds(self.space);
         candidates.extend(left_out.into_iter().map(|(plan, why)| Candidate::not_built(plan, why)));
         let sampled = Job { sums: self.sampled_sums(), is_candidate: true, ..self.job.clone() };
@@ -68,20 +100,13 @@ impl Tuner<'_> {
             Some(why) => Err(why.to_owned()),
             None => (self.stopwatch)(&sampled).map_err(|error| error.to_string()),
         };
-        let kernel = match stopwatch {
+        match stopwatch {
             Ok(stopwatch) => {
                 let winner = Search::new(&sampled, self.effort, stopwatch, candidates).run(self.space, seeds);
                 winner.and_then(|winner| self.finish(winner, &sampled))
             }
             Err(why) => self.first_that_compiles(seeds, &why, candidates),
-        };
-        if let Some(kernel) = kernel {
-            return Ok(kernel);
         }
-        let portable = Compiled::new(self.job, list::portable(self.space))?;
-        let outcome = Outcome::Untimed("no generated code could be used".into());
-        candidates.push(Candidate { plan: portable.plan, code_bytes: 0, outcome });
-        Ok(portable)
     }
 
     fn reason_not_to_time(&self, seeds: &[Plan]) -> Option<&'static str> {
@@ -92,7 +117,7 @@ impl Tuner<'_> {
             Some("there is nothing to time")
         } else if self.effort == Effort::Measure && list::strategy(seeds[0].kernel).is_certain(self.space) {
             Some("no other kind of kernel comes close on such a product")
-        } else if seeds[0] == list::portable(self.space) {
+        } else if seeds[0] == list::portable(self.space) || seeds[0].kernel == Kernel::Linked {
             Some("there is no other candidate")
         } else {
             None
@@ -162,9 +187,8 @@ mod tests {
 
     use super::*;
     use crate::base::scalar::Precision;
-    use crate::base::target::Target;
     use crate::compile::core::Core;
-    use crate::kernels::plan::{Kernel, Stores};
+    use crate::kernels::plan::Stores;
     use crate::math::program::{Program, Scaling};
     use crate::matrix::layout::Layout;
     use crate::matrix::operator::Operator;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::base::error::Error;
 use crate::base::scalar::Precision;
 use crate::base::target::Target;
+use crate::kernels::fallback::Fallback;
 use crate::kernels::list;
 use crate::kernels::plan::{Kernel, Plan};
 use crate::kernels::space::Space;
@@ -73,6 +74,9 @@ pub struct Report {
     pub candidates: Vec<Candidate>,
     /// The plan that was kept.
     pub plan: Plan,
+    /// Why generated code could not be used, if so. The plan's kernel then tells what runs instead: one that is
+    /// [linked in](Kernel::Linked), or the slower [portable](Kernel::Portable) one.
+    pub fallback: Option<Fallback>,
     /// Whether the plan came from [wisdom](crate::wisdom), so that nothing was timed.
     pub from_wisdom: bool,
     /// The plan for batches, and for calls that are seen to walk through memory, if there is one.
@@ -103,6 +107,7 @@ impl Report {
             error_bound: 0.0,
             candidates: Vec::new(),
             plan: list::portable(space),
+            fallback: None,
             from_wisdom: false,
             streaming_plan: None,
             create_time: Duration::ZERO,
@@ -135,8 +140,8 @@ impl Report {
     /// Records the plan that was kept, and lists it as untimed for `why` if it is not a candidate yet.
     pub(crate) fn keep(&mut self, plan: Plan, code_bytes: usize, why: &str) {
         self.plan = plan;
-        // The portable kernel is what any target falls back on.
-        if plan.kernel == Kernel::Portable {
+        // These are what any target falls back on.
+        if matches!(plan.kernel, Kernel::Portable | Kernel::Linked) {
             self.target = Target::Portable;
         }
         match self.candidates.iter_mut().find(|candidate| candidate.plan == plan) {
@@ -214,6 +219,9 @@ impl fmt::Display for Report {
                 Outcome::Untimed(why) => writeln!(f, "not timed: {why}")?,
                 Outcome::NotBuilt(why) => writeln!(f, "not built: {why}")?,
             }
+        }
+        if let Some(why) = &self.fallback {
+            writeln!(f, "Fell back to the {} kernel: {why}", self.plan.kernel)?;
         }
         if let Some(plan) = self.streaming_plan {
             writeln!(f, "When calls walk through memory: {plan}")?;

@@ -13,6 +13,7 @@ use crate::base::scalar::{Format, Precision};
 use crate::base::target::Target;
 use crate::compile::core::Core;
 use crate::compile::mapped::{Entry, Mapped};
+use crate::kernels::linked::{self, LinkedEntry};
 use crate::math::program::Start;
 use crate::matrix::pack;
 use crate::matrix::storage::Order;
@@ -26,7 +27,7 @@ fn cached_bytes() -> usize {
 }
 
 /// The first entries of A, B and C, in the user's order.
-pub(super) type Pointers = [*const u8; 3];
+pub(crate) type Pointers = [*const u8; 3];
 
 #[derive(Clone, Copy)]
 enum Route {
@@ -36,6 +37,8 @@ enum Route {
     CopiedB { one: Entry, blocks: Blocks, many: Entry },
     /// Blocks pass through this thread's buffer, to generated code if there is any.
     Staged(Blocks, Option<Entry>),
+    /// No code can be generated, but the program has linked a kernel in.
+    Linked(LinkedEntry),
 }
 
 /// A compiled problem. Each thread has its own copy, on cache lines of its own, so that dispatches never contend.
@@ -59,17 +62,17 @@ impl Problem {
     }
 
     /// The three items in the order of the product that runs.
-    pub(super) fn oriented<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
+    pub fn oriented<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
         if self.is_swapped() { [b, a, c] } else { [a, b, c] }
     }
 
     /// m, n and k of the product that runs.
-    pub(super) fn oriented_sizes(&self) -> [usize; 3] {
+    pub fn oriented_sizes(&self) -> [usize; 3] {
         self.oriented(self.sizes())
     }
 
     /// A, B and C of the product that runs.
-    pub(super) fn views(&self, pointers: Pointers) -> [Strided; 3] {
+    pub fn views(&self, pointers: Pointers) -> [Strided; 3] {
         self.oriented([0, 1, 2].map(|index| {
             let view = Strided::new(pointers[index], &self.matrices[index], self.precision.bytes());
             if self.is_swapped() { Strided { down: view.across, across: view.down, ..view } } else { view }
@@ -77,7 +80,7 @@ impl Problem {
     }
 
     /// Whether there is anything to multiply.
-    pub(super) fn has_terms(&self) -> bool {
+    pub fn has_terms(&self) -> bool {
         self.alpha.get() != 0.0 && !self.sizes().contains(&0)
     }
 
@@ -140,7 +143,8 @@ impl CompiledGemm {
         let route = match (&code, direct) {
             (Some(code), Some((_, false))) => Route::Direct { one: code.entry(0), many: code.entry(1) },
             (Some(code), Some((_, true))) => Route::CopiedB { one: code.entry(0), blocks, many: code.entry(1) },
-            _ => Route::Staged(blocks, code.as_ref().map(|code| code.entry(0))),
+            (Some(code), None) => Route::Staged(blocks, Some(code.entry(0))),
+            (None, _) => linked::find(&problem.description()).map_or(Route::Staged(blocks, None), Route::Linked),
         };
         let [alpha, beta] = [problem.alpha, problem.beta].map(|scalar| match problem.precision {
             Precision::F32 => u64::from((scalar.get() as f32).to_bits()).to_le_bytes(),
@@ -154,6 +158,10 @@ impl CompiledGemm {
             args: Args { alpha, beta, products: 1, steps: problem.steps_in_bytes(Batch::new(1)) },
             code,
         })
+    }
+
+    pub fn is_linked(&self) -> bool {
+        matches!(self.route, Route::Linked(_))
     }
 
     pub fn code_bytes(&self) -> usize {
@@ -225,6 +233,11 @@ impl CompiledGemm {
                 Route::Direct { many, .. } => many(a, b, c.cast_mut(), (&raw const args).cast()),
                 Route::CopiedB { blocks, many, .. } => blocks.run(&self.problem, Some(many), pointers, &args)?,
                 Route::Staged(blocks, entry) => blocks.run(&self.problem, entry, pointers, &args)?,
+                Route::Linked(entry) => {
+                    let starts = pointers.map(|start| start.cast_mut().cast());
+                    let steps = batch.steps(&self.problem.matrices).map(|step| step as isize);
+                    entry(batch.count as isize, starts.as_ptr(), steps.as_ptr());
+                }
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use std::hash::{Hash, Hasher};
 use crate::base::error::{Error, Result};
 use crate::base::scalar::{Precision, Scalar};
 use crate::base::target::Target;
+use crate::kernels::linked;
 use crate::kernels::plan::Prefetch;
 use crate::matrix::storage::{Order, Storage};
 use crate::system::settings;
@@ -192,6 +193,16 @@ impl Problem {
     pub fn sizes(&self) -> [usize; 3] {
         let [a, _, c] = &self.matrices;
         [c.rows, c.columns, a.columns]
+    }
+
+    /// One line with all that decides what is read and written, and nothing of how.
+    pub fn arithmetic(&self) -> String {
+        Self { target: Target::Portable, prefetch: Prefetch::None, ..*self }.to_string().replacen(" portable", "", 1)
+    }
+
+    /// What an emitted kernel for it is found by.
+    pub fn description(&self) -> String {
+        linked::describe(self.arithmetic())
     }
 }
 

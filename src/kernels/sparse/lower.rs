@@ -22,7 +22,8 @@ use crate::compile::strips::Columns;
 use crate::compile::verify::{Content, Linear, Region};
 use crate::kernels::job::Job;
 use crate::kernels::plan::{Plan, Prefetch};
-use crate::matrix::signature::Role;
+use crate::math::program::Program;
+use crate::matrix::signature::{Role, Signature};
 use crate::system::room::ensure_room;
 
 /// Whole-vector constants save an instruction each, which pays until they crowd the second-level cache.
@@ -126,10 +127,18 @@ fn geometry(job: &Job<'_>, staging: &Staging, columns: Columns) -> Geometry {
     Geometry { columns, strides }
 }
 
+fn scheduled(program: &Program, signature: &Signature, plan: &Plan) -> schedule::Schedule {
+    if signature.is_graph() { stages::schedule(program, plan) } else { schedule::whole(program, plan.mr) }
+}
+
+/// For each step of a sparse kernel, the sum that takes its next term.
+pub(crate) fn steps_in_order(program: &Program, signature: &Signature, plan: &Plan) -> Vec<u32> {
+    scheduled(program, signature, plan).steps
+}
+
 fn operations(job: &Job<'_>, plan: &Plan, machine: &Machine) -> Selection {
     let (program, signature) = (job.program, job.signature);
-    let schedule =
-        if signature.is_graph() { stages::schedule(program, plan) } else { schedule::whole(program, plan.mr) };
+    let schedule = scheduled(program, signature, plan);
     let mut selection = select::select(program, signature, &schedule, machine, plan.fused_additions);
     if signature.operands.iter().any(|operand| operand.role == Role::Update) {
         updates::hold_overwritten_inputs(&mut selection, program.inputs);

@@ -44,6 +44,7 @@ use crate::math::graph::Graph;
 use crate::math::program::Program;
 use crate::matrix::signature::Signature;
 use body::SparseBody;
+pub(crate) use lower::steps_in_order;
 
 pub(super) struct Sparse;
 

@@ -180,13 +180,6 @@ impl Program {
         Ok(Self { starts, rows, sources, coefficients, functions, stages: self.stages.clone(), ..*self })
     }
 
-    /// Replaces every term's coefficient.
-    pub fn update(&mut self, values: NewValues<'_>) {
-        for (term, value) in self.coefficients.iter_mut().enumerate() {
-            *value = self.precision.round(values.coefficient(term));
-        }
-    }
-
     pub fn push(&mut self, row: Option<u32>, terms: impl IntoIterator<Item = Term>) -> Value {
         for term in terms {
             self.sources.push(term.source);
