@@ -3,10 +3,9 @@
 //! A panel gets the widest vectors that the CPU has and that its rows fill. Where a row does not end with a whole
 //! vector, the last vector overlaps the one before it.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::tiles::{IN_BUFFER, Pass, Tiles};
+use super::tiles::{IN_BUFFER, Pass, Sources, Tiles};
 use super::vector::{Array, Vector, Vectors};
 use crate::base::error::Result;
 use crate::base::target::{Target, has_fma};
@@ -92,12 +91,15 @@ impl<T: Vectors> ProductBody<T> {
                 left => MOST_VECTORS.min(left.div_ceil(2)),
             };
             let columns = (vectors * V::LANES).min(panel.columns - first);
-            let moved = |place: Place| Place { start: place.start.wrapping_add(first * size_of::<T>()), ..place };
+            let in_strip = |Place { start, stride, .. }: Place| {
+                let to_last = (columns - V::LANES) * size_of::<T>();
+                Rows { start: start.wrapping_add(first * size_of::<T>()), stride, to_last }
+            };
+            let stride = vectors * size_of::<V>();
             let mut strip = Strip {
-                b: moved(panel.places[0]),
-                c: moved(panel.places[1]),
-                buffer: panel.buffer,
-                last_vector: (columns - V::LANES) * size_of::<T>(),
+                b: in_strip(panel.places[0]),
+                c: in_strip(panel.places[1]),
+                buffer: Rows { start: panel.buffer, stride, to_last: stride - size_of::<V>() },
                 beta: self.beta,
                 rows: self.tiles.rows.as_ptr(),
                 coefficients: self.tiles.coefficients.as_ptr(),
@@ -117,13 +119,41 @@ impl<T: Vectors> ProductBody<T> {
     }
 }
 
+/// One row of a strip. As an array of pointers, it would be computed in vector registers, far more slowly.
+struct Row<V, const VECTORS: usize> {
+    first: *mut V,
+    /// In bytes.
+    to_last: usize,
+}
+
+impl<V, const VECTORS: usize> Row<V, VECTORS> {
+    #[inline(always)]
+    fn at(&self, vector: usize) -> *mut V {
+        let is_last = vector > 0 && vector + 1 == VECTORS;
+        if is_last { self.first.wrapping_byte_add(self.to_last) } else { self.first.wrapping_add(vector) }
+    }
+}
+
+/// The part of B, C or the buffer that is in a strip.
+#[derive(Clone, Copy)]
+struct Rows {
+    start: *mut u8,
+    stride: usize,
+    to_last: usize,
+}
+
+impl Rows {
+    #[inline(always)]
+    fn get<V, const VECTORS: usize>(self, row: u32) -> Row<V, VECTORS> {
+        Row { first: self.start.wrapping_add(row as usize * self.stride).cast(), to_last: self.to_last }
+    }
+}
+
 /// Some columns of a panel, and how far the table has been walked for them.
 struct Strip<T> {
-    b: Place,
-    c: Place,
-    buffer: *mut u8,
-    /// Bytes from the strip's start to its last vector, in B and C.
-    last_vector: usize,
+    b: Rows,
+    c: Rows,
+    buffer: Rows,
     beta: T,
     rows: *const u32,
     coefficients: *const T,
@@ -135,55 +165,64 @@ impl<T: Vectors> Strip<T> {
         for pass in passes {
             // SAFETY: the caller's promise.
             unsafe {
-                match pass.sums {
-                    1 => self.pass::<V, VECTORS, 1>(pass),
-                    2 => self.pass::<V, VECTORS, 2>(pass),
-                    3 => self.pass::<V, VECTORS, 3>(pass),
-                    _ => self.pass::<V, VECTORS, 4>(pass),
+                match (pass.shape.sums, pass.shape.sources == Sources::Both) {
+                    (1, false) => self.pass::<V, VECTORS, 1, false>(pass),
+                    (2, false) => self.pass::<V, VECTORS, 2, false>(pass),
+                    (3, false) => self.pass::<V, VECTORS, 3, false>(pass),
+                    (_, false) => self.pass::<V, VECTORS, 4, false>(pass),
+                    (1, true) => self.pass::<V, VECTORS, 1, true>(pass),
+                    (_, true) => self.pass::<V, VECTORS, 2, true>(pass),
                 }
             }
         }
     }
 
-    /// Where the vectors of a row are: in the buffer, or else in `matrix`.
+    /// The next row of the table, as a source. Finding it takes as long as the arithmetic if it may be in either place.
     #[inline(always)]
-    fn locate<V, const VECTORS: usize>(&self, row: u32, matrix: Place) -> [*mut V; VECTORS] {
-        let is_in_buffer = row & IN_BUFFER != 0;
-        let in_buffer = self.buffer.cast::<V>().wrapping_add((row & !IN_BUFFER) as usize * VECTORS);
-        let in_matrix = matrix.start.wrapping_add((row as usize).wrapping_mul(matrix.stride)).cast::<V>();
-        let mut vectors = [select_unpredictable(is_in_buffer, in_buffer, in_matrix); VECTORS];
-        let last = select_unpredictable(is_in_buffer, (VECTORS - 1) * size_of::<V>(), self.last_vector);
-        for (index, vector) in vectors.iter_mut().enumerate().skip(1) {
-            *vector = vector.wrapping_byte_add(if index + 1 == VECTORS { last } else { index * size_of::<V>() });
+    unsafe fn next_source<V, const VECTORS: usize, const BOTH: bool>(&mut self, usual: Rows) -> Row<V, VECTORS> {
+        // SAFETY: the caller's promise.
+        let row = unsafe { take(&mut self.rows) };
+        if !BOTH {
+            return usual.get(row);
         }
-        vectors
+        let rows = if row & IN_BUFFER == 0 { self.b } else { self.buffer };
+        rows.get(row & !IN_BUFFER)
     }
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "the arrays are registers, and are indexed alike")]
-    unsafe fn pass<V: Vector<Element = T>, const VECTORS: usize, const SUMS: usize>(&mut self, pass: &Pass) {
-        let terms = pass.terms as usize;
+    unsafe fn pass<V: Vector<Element = T>, const VECTORS: usize, const SUMS: usize, const BOTH: bool>(
+        &mut self,
+        &Pass { tiles, shape }: &Pass,
+    ) {
+        let sources = if shape.sources == Sources::B { self.b } else { self.buffer };
+        let destinations = if shape.writes_c { self.c } else { self.buffer };
+        let reads_c = shape.writes_c && self.beta != T::default();
         // SAFETY: the table has these rows and coefficients next. It names only rows of B and C, and rows of the buffer
         // that an earlier tile has written.
         unsafe {
-            for _ in 0..pass.tiles {
-                let destinations = self.rows.add(terms);
-                let mut totals = [[V::splat(T::default()); VECTORS]; SUMS];
-                if self.beta != T::default() {
+            for _ in 0..tiles {
+                let (mut totals, end) = ([[V::splat(T::default()); VECTORS]; SUMS], self.rows.add(shape.terms as usize));
+                if reads_c {
                     for sum in 0..SUMS {
-                        let row = *destinations.add(sum);
-                        if row & IN_BUFFER == 0 {
-                            let old = self.locate::<V, VECTORS>(row, self.c);
-                            for vector in 0..VECTORS {
-                                totals[sum][vector] = old[vector].read_unaligned().times(V::splat(self.beta));
-                            }
+                        let old = destinations.get::<V, VECTORS>(*end.add(sum));
+                        for vector in 0..VECTORS {
+                            totals[sum][vector] = old.at(vector).read_unaligned().times(V::splat(self.beta));
+                        }
+                    }
+                } else if shape.terms > 0 {
+                    let source = self.next_source::<V, VECTORS, BOTH>(sources);
+                    for sum in 0..SUMS {
+                        let factor = V::splat(take(&mut self.coefficients));
+                        for vector in 0..VECTORS {
+                            totals[sum][vector] = source.at(vector).read_unaligned().times(factor);
                         }
                     }
                 }
-                for term in 0..terms {
-                    let source = self.locate::<V, VECTORS>(*self.rows.add(term), self.b);
+                while self.rows != end {
+                    let source = self.next_source::<V, VECTORS, BOTH>(sources);
                     for vector in 0..VECTORS {
-                        let value = source[vector].read_unaligned();
+                        let value = source.at(vector).read_unaligned();
                         for sum in 0..SUMS {
                             let factor = V::splat(*self.coefficients.add(sum));
                             totals[sum][vector] = value.multiply_add(factor, totals[sum][vector]);
@@ -192,13 +231,19 @@ impl<T: Vectors> Strip<T> {
                     self.coefficients = self.coefficients.add(SUMS);
                 }
                 for sum in 0..SUMS {
-                    let destination = self.locate::<V, VECTORS>(*destinations.add(sum), self.c);
+                    let destination = destinations.get::<V, VECTORS>(take(&mut self.rows));
                     for vector in 0..VECTORS {
-                        destination[vector].write_unaligned(totals[sum][vector]);
+                        destination.at(vector).write_unaligned(totals[sum][vector]);
                     }
                 }
-                self.rows = destinations.add(SUMS);
             }
         }
     }
+}
+
+/// Reads an item of the table, and moves on to the next.
+#[inline(always)]
+unsafe fn take<T: Copy>(cursor: &mut *const T) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { std::mem::replace(cursor, cursor.add(1)).read() }
 }

@@ -1,7 +1,10 @@
 //! A product's program as a table of tiles: a few sums with the same sources, which share their loads.
 //!
-//! A tile runs where its first sum stands in the program, since all that its sums need exists by then. A temporary
-//! gives its row of the buffer back after its last use, so that the buffer stays in the first-level cache.
+//! A tile can run where its first sum stands in the program, since all that its sums need exists by then. Neighbouring
+//! tiles are then sorted so that those of one shape follow each other. A temporary gives
+//! its row of the buffer back after its last use, so that the buffer stays in the first-level cache.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -12,17 +15,37 @@ use crate::kernels::levels::WHAT;
 use crate::math::program::{NewValues, Program, Value};
 use crate::system::room::{ensure_room, try_filled, try_reserve, try_with_capacity};
 
-/// Marks a row of the buffer. Without it, a source is a row of B and a destination a row of C.
+/// Marks the rows of the buffer among [`Sources::Both`].
 pub(super) const IN_BUFFER: u32 = 1 << 31;
 /// A tile takes its sums from a stretch of this many, which bounds the memory for finding them.
 const WINDOW: usize = 4096;
+
+/// Sorting more tiles together would keep too many temporaries waiting.
+const SORTED_TILES: usize = 64;
+const MOST_SUMS_OF_BOTH: usize = 2;
+
+/// Where the sources of a tile are.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Sources {
+    B,
+    Buffer,
+    Both,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Shape {
+    pub sources: Sources,
+    /// Otherwise it writes rows of the buffer.
+    pub writes_c: bool,
+    pub sums: u8,
+    pub terms: u32,
+}
 
 /// Neighbouring tiles of one shape.
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
     pub tiles: u32,
-    pub sums: u32,
-    pub terms: u32,
+    pub shape: Shape,
 }
 
 pub(super) struct Tiles<T> {
@@ -36,8 +59,12 @@ pub(super) struct Tiles<T> {
     terms: Vec<u32>,
 }
 
-/// The indices of a tile's sums.
-type Tile = SmallVec<[u32; 4]>;
+struct Tile {
+    sums: SmallVec<[u32; 4]>,
+    shape: Shape,
+    /// It is deeper than any tile of its window that it needs.
+    depth: u32,
+}
 
 impl<T: Scalar> Tiles<T> {
     pub fn new(program: &Program, most_sums: usize) -> Result<Self> {
@@ -51,7 +78,7 @@ impl<T: Scalar> Tiles<T> {
         };
         let mut buffer = Buffer::new(program)?;
         for first in (0..program.len()).step_by(WINDOW) {
-            ensure_room(WHAT, 128 * WINDOW.min(program.len()))?;
+            ensure_room(WHAT, 256 * WINDOW.min(program.len()))?;
             for tile in group(program, first..program.len().min(first + WINDOW), most_sums) {
                 new.add(program, &tile, &mut buffer)?;
             }
@@ -61,21 +88,21 @@ impl<T: Scalar> Tiles<T> {
     }
 
     fn add(&mut self, program: &Program, tile: &Tile, buffer: &mut Buffer) -> Result<()> {
-        let sources = program.sum(tile[0] as usize).sources;
-        let (sums, terms) = (tile.len() as u32, sources.len() as u32);
+        let (sources, shape) = (program.sum(tile.sums[0] as usize).sources, tile.shape);
+        let mark = if shape.sources == Sources::Both { IN_BUFFER } else { 0 };
         match self.passes.last_mut() {
-            Some(pass) if (pass.sums, pass.terms) == (sums, terms) => pass.tiles += 1,
+            Some(pass) if pass.shape == shape => pass.tiles += 1,
             _ => {
                 try_reserve(WHAT, &mut self.passes, 1)?;
-                self.passes.push(Pass { tiles: 1, sums, terms });
+                self.passes.push(Pass { tiles: 1, shape });
             }
         }
         for (position, &source) in sources.iter().enumerate() {
             self.rows.push(match program.producer(source) {
-                Some(producer) => buffer.read(producer, sums),
+                Some(producer) => buffer.read(producer, shape.sums.into()) | mark,
                 None => source,
             });
-            for &index in tile {
+            for &index in &tile.sums {
                 let sum = program.sum(index as usize);
                 self.coefficients.push(T::from_f64(sum.coefficients[position]));
                 if program.variable {
@@ -84,7 +111,7 @@ impl<T: Scalar> Tiles<T> {
             }
         }
         // A tile has read all its sources before it writes, so it may take their rows.
-        for &index in tile {
+        for &index in &tile.sums {
             self.rows.push(match program.sum(index as usize).row {
                 Some(row) => row,
                 None => buffer.write(index as usize),
@@ -100,20 +127,40 @@ impl<T: Scalar> Tiles<T> {
     }
 }
 
-fn group(program: &Program, sums: std::ops::Range<usize>, most_sums: usize) -> Vec<Tile> {
-    let mut tiles: Vec<Tile> = Vec::new();
-    let mut latest: FxHashMap<&[Value], usize> = FxHashMap::default();
-    for index in sums {
+/// The tiles of some sums, in an order in which they can run.
+fn group(program: &Program, sums: Range<usize>, most_sums: usize) -> Vec<Tile> {
+    let (mut tiles, mut depths): (Vec<Tile>, _) = (Vec::new(), Vec::with_capacity(sums.len()));
+    let mut latest: FxHashMap<(&[Value], bool), usize> = FxHashMap::default();
+    for index in sums.clone() {
         let sum = program.sum(index);
+        let (mut depth, mut from_buffer) = (0, 0);
+        for producer in sum.sources.iter().filter_map(|&source| program.producer(source)) {
+            from_buffer += 1;
+            if producer >= sums.start {
+                depth = depth.max(depths[producer - sums.start] + 1);
+            }
+        }
+        depths.push(depth);
         if program.is_idle(&sum) {
             continue;
         }
-        let tile = latest.entry(sum.sources).or_insert(tiles.len());
-        if tiles.get(*tile).is_none_or(|tile| tile.len() == most_sums) {
+        let (sources, most_sums) = match from_buffer {
+            0 => (Sources::B, most_sums),
+            all if all == sum.sources.len() => (Sources::Buffer, most_sums),
+            _ => (Sources::Both, MOST_SUMS_OF_BOTH),
+        };
+        let writes_c = sum.row.is_some();
+        let tile = latest.entry((sum.sources, writes_c)).or_insert(tiles.len());
+        if tiles.get(*tile).is_none_or(|tile| tile.sums.len() == most_sums) {
             *tile = tiles.len();
-            tiles.push(Tile::new());
+            let shape = Shape { sources, writes_c, sums: 0, terms: sum.sources.len() as u32 };
+            tiles.push(Tile { sums: SmallVec::new(), shape, depth });
         }
-        tiles[*tile].push(index as u32);
+        tiles[*tile].sums.push(index as u32);
+        tiles[*tile].shape.sums += 1;
+    }
+    for some in tiles.chunks_mut(std::env::var("SORTED").map_or(SORTED_TILES, |it| it.parse().unwrap())) {
+        some.sort_by_key(|tile| (tile.depth, tile.shape));
     }
     tiles
 }
@@ -144,7 +191,7 @@ impl Buffer {
         if self.uses_left[sum] == 0 {
             self.free.push(self.row_of[sum]);
         }
-        self.row_of[sum] | IN_BUFFER
+        self.row_of[sum]
     }
 
     fn write(&mut self, sum: usize) -> u32 {
@@ -153,6 +200,6 @@ impl Buffer {
             self.rows += 1;
         }
         self.row_of[sum] = self.free.pop().unwrap_or_default();
-        self.row_of[sum] | IN_BUFFER
+        self.row_of[sum]
     }
 }
