@@ -76,6 +76,7 @@ pub use tuning::wisdom;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../package/crate.md")]
+#[doc = include_str!("../docs/emit.md")]
 #[doc = include_str!("../docs/fused.md")]
 #[doc = include_str!("../docs/tuning.md")]
 struct Manual;

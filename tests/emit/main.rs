@@ -61,6 +61,8 @@ fn what_cannot_be_emitted_is_refused() {
     ];
     assert!(refusals.iter().all(|refusal| matches!(refusal, Err(Error::Emit(_)))));
     assert!(matches!(builder.emit(&c.clone().columns(0)), Err(Error::Setting { .. })));
+    let imaginary = builder.clone().complex_alpha(fsspmdm::Complex::I);
+    assert!(matches!(imaginary.emit(&c), Err(Error::Complex { .. })));
     let huge = Operator::from_entries((1, MAX_SIZE), [(0, 0, 2.0)]).unwrap();
     assert!(matches!(FsSpmdm::<f32>::builder(&huge, Layout::any(1)).emit(&c), Err(Error::TooLarge { .. })));
 }

@@ -2,6 +2,7 @@
 
 mod against;
 mod complex;
+mod emit;
 mod explain;
 mod fused;
 mod reports;

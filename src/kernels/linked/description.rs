@@ -24,8 +24,8 @@ pub(crate) fn describe_program(program: &Program, signature: &Signature, columns
         }
     };
     add(&[signature.operands.len() as u64, (program.beta + 0.0).to_bits()]);
-    for operand in &signature.operands {
-        add(&[operand.role as u64, operand.storage.rows as u64]);
+    for (index, operand) in signature.operands.iter().enumerate() {
+        add(&[operand.role as u64, signature.kernel_rows(index) as u64]);
     }
     for (index, sum) in program.sums().enumerate() {
         add(&program.function(index).as_words());

@@ -3,9 +3,12 @@
 //! A panel gets the widest vectors that the CPU has and that its rows fill. Where a row does not end with a whole
 //! vector, the last vector overlaps the one before it.
 
+#![allow(clippy::needless_range_loop, reason = "the arrays are registers, and only plain loops keep them there")]
+
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::tiles::{IN_BUFFER, Pass, Sources, Tiles};
+use super::tiles::{Home, IN_BUFFER, Pass, Tiles};
 use super::vector::{Array, Vector, Vectors};
 use crate::base::error::Result;
 use crate::base::target::{Target, has_fma};
@@ -13,36 +16,41 @@ use crate::compile::mapped::Mapped;
 use crate::compile::panel::{Panel, Place};
 use crate::kernels::strategy::Body;
 use crate::math::program::{NewValues, Program};
+use crate::system::caches::{CacheLine, LINE};
 
 /// The most vectors in a strip. With the factors, two such sums fit 16 registers, and four fit 32.
 const MOST_VECTORS: usize = 5;
+/// So many bytes of temporaries are kept on the stack, which spares short calls the way to the thread's buffer.
+const STACK_BYTES: usize = 12 << 10;
 
 pub(super) struct ProductBody<T> {
     tiles: Tiles<T>,
     beta: T,
-    /// The best that the CPU has.
-    instructions: Target,
+    /// The longest that the CPU has.
+    vector_bytes: usize,
+    has_fma: bool,
+    /// 0 if the stack will do.
+    buffer_bytes: usize,
 }
 
 impl<T: Vectors> ProductBody<T> {
     pub fn new(program: &Program) -> Result<Self> {
-        let instructions = Target::detect();
-        let most_sums = if matches!(instructions, Target::Avx512 | Target::Neon) { 4 } else { 2 };
-        Ok(Self { tiles: Tiles::new(program, most_sums)?, beta: T::from_f64(program.beta), instructions })
-    }
-
-    fn vector_bytes(&self) -> usize {
-        match self.instructions {
-            Target::Avx512 => 64,
-            Target::Avx2 => 32,
-            _ => 16,
-        }
+        let (vector_bytes, most_sums) = match Target::detect() {
+            Target::Avx512 => (64, 4),
+            Target::Avx2 => (32, 2),
+            Target::Neon => (16, 4),
+            Target::Portable => (16, 2),
+        };
+        let (tiles, beta) = (Tiles::new(program, most_sums)?, T::from_f64(program.beta));
+        let bytes = tiles.buffer_rows * MOST_VECTORS * vector_bytes;
+        let buffer_bytes = if bytes <= STACK_BYTES { 0 } else { bytes };
+        Ok(Self { tiles, beta, vector_bytes, has_fma: has_fma(), buffer_bytes })
     }
 }
 
 impl<T: Vectors> Body for ProductBody<T> {
     fn buffer_bytes(&self) -> usize {
-        self.tiles.buffer_rows * MOST_VECTORS * self.vector_bytes()
+        self.buffer_bytes
     }
 
     fn update(&mut self, values: NewValues<'_>) {
@@ -52,15 +60,15 @@ impl<T: Vectors> Body for ProductBody<T> {
     unsafe fn run(&self, _: &Mapped, panel: &Panel, _: Range<usize>) {
         // SAFETY: the caller's promise. The CPU has each arm's instructions, and a row has at least one of its vectors.
         unsafe {
-            match (self.vector_bytes().min(panel.columns * size_of::<T>()), has_fma()) {
+            match (self.vector_bytes.min(panel.columns * size_of::<T>()), self.has_fma) {
                 #[cfg(target_arch = "x86_64")]
                 (64.., _) => self.with_avx512(panel),
                 #[cfg(target_arch = "x86_64")]
                 (32.., _) => self.with_fma::<T::Bits256>(panel),
                 (16.., true) => self.with_fma::<T::Bits128<true>>(panel),
-                (16.., false) => self.all_strips::<T::Bits128<false>>(panel),
+                (16.., false) => self.without_fma::<T::Bits128<false>>(panel),
                 (_, true) => self.with_fma::<Array<T, 1, true>>(panel),
-                (_, false) => self.all_strips::<Array<T, 1, false>>(panel),
+                (_, false) => self.without_fma::<Array<T, 1, false>>(panel),
             }
         }
     }
@@ -70,19 +78,29 @@ impl<T: Vectors> Body for ProductBody<T> {
 impl<T: Vectors> ProductBody<T> {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx512f")]
+    #[inline(never)]
     unsafe fn with_avx512(&self, panel: &Panel) {
         // SAFETY: the caller's promise.
         unsafe { self.all_strips::<T::Bits512>(panel) }
     }
 
     #[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "fma"))]
+    #[inline(never)]
     unsafe fn with_fma<V: Vector<Element = T>>(&self, panel: &Panel) {
+        // SAFETY: the caller's promise.
+        unsafe { self.all_strips::<V>(panel) }
+    }
+
+    #[inline(never)]
+    unsafe fn without_fma<V: Vector<Element = T>>(&self, panel: &Panel) {
         // SAFETY: the caller's promise.
         unsafe { self.all_strips::<V>(panel) }
     }
 
     #[inline(always)]
     unsafe fn all_strips<V: Vector<Element = T>>(&self, panel: &Panel) {
+        let mut on_stack = MaybeUninit::<[CacheLine; STACK_BYTES / LINE]>::uninit();
+        let buffer = if self.buffer_bytes == 0 { on_stack.as_mut_ptr().cast() } else { panel.buffer };
         let mut first = 0;
         while first < panel.columns {
             // The last two strips share what is left, so that the last has a whole vector to overlap.
@@ -96,10 +114,9 @@ impl<T: Vectors> ProductBody<T> {
                 Rows { start: start.wrapping_add(first * size_of::<T>()), stride, to_last }
             };
             let stride = vectors * size_of::<V>();
+            let temporaries = Rows { start: buffer, stride, to_last: stride - size_of::<V>() };
             let mut strip = Strip {
-                b: in_strip(panel.places[0]),
-                c: in_strip(panel.places[1]),
-                buffer: Rows { start: panel.buffer, stride, to_last: stride - size_of::<V>() },
+                homes: [in_strip(panel.places[0]), temporaries, in_strip(panel.places[1])],
                 beta: self.beta,
                 rows: self.tiles.rows.as_ptr(),
                 coefficients: self.tiles.coefficients.as_ptr(),
@@ -126,11 +143,19 @@ struct Row<V, const VECTORS: usize> {
     to_last: usize,
 }
 
-impl<V, const VECTORS: usize> Row<V, VECTORS> {
+impl<V: Copy, const VECTORS: usize> Row<V, VECTORS> {
     #[inline(always)]
     fn at(&self, vector: usize) -> *mut V {
         let is_last = vector > 0 && vector + 1 == VECTORS;
         if is_last { self.first.wrapping_byte_add(self.to_last) } else { self.first.wrapping_add(vector) }
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, values: [V; VECTORS]) {
+        for vector in 0..VECTORS {
+            // SAFETY: the caller's promise.
+            unsafe { self.at(vector).write_unaligned(values[vector]) };
+        }
     }
 }
 
@@ -151,9 +176,8 @@ impl Rows {
 
 /// Some columns of a panel, and how far the table has been walked for them.
 struct Strip<T> {
-    b: Rows,
-    c: Rows,
-    buffer: Rows,
+    /// By [`Home`].
+    homes: [Rows; 3],
     beta: T,
     rows: *const u32,
     coefficients: *const T,
@@ -165,7 +189,8 @@ impl<T: Vectors> Strip<T> {
         for pass in passes {
             // SAFETY: the caller's promise.
             unsafe {
-                match (pass.shape.sums, pass.shape.sources == Sources::Both) {
+                match (pass.shape.sums, pass.shape.sources.is_none()) {
+                    _ if pass.shape.is_butterfly => self.butterflies::<V, VECTORS>(pass),
                     (1, false) => self.pass::<V, VECTORS, 1, false>(pass),
                     (2, false) => self.pass::<V, VECTORS, 2, false>(pass),
                     (3, false) => self.pass::<V, VECTORS, 3, false>(pass),
@@ -185,19 +210,39 @@ impl<T: Vectors> Strip<T> {
         if !BOTH {
             return usual.get(row);
         }
-        let rows = if row & IN_BUFFER == 0 { self.b } else { self.buffer };
-        rows.get(row & !IN_BUFFER)
+        self.homes[usize::from(row & IN_BUFFER != 0)].get(row & !IN_BUFFER)
     }
 
     #[inline(always)]
-    #[allow(clippy::needless_range_loop, reason = "the arrays are registers, and are indexed alike")]
+    unsafe fn butterflies<V: Vector<Element = T>, const VECTORS: usize>(&mut self, &Pass { tiles, shape }: &Pass) {
+        let sources = self.homes[shape.sources.unwrap_or(Home::B) as usize];
+        let destinations = self.homes[shape.destinations as usize];
+        // SAFETY: as in `pass`.
+        unsafe {
+            for _ in 0..tiles {
+                let [a, b, sum, difference] = self.rows.cast::<[u32; 4]>().read();
+                self.rows = self.rows.add(4);
+                let (a, b) = (sources.get::<V, VECTORS>(a), sources.get::<V, VECTORS>(b));
+                let (sum, difference) = (destinations.get::<V, VECTORS>(sum), destinations.get::<V, VECTORS>(difference));
+                let mut results = [[V::splat(T::default()); VECTORS]; 2];
+                for vector in 0..VECTORS {
+                    let (a, b) = (a.at(vector).read_unaligned(), b.at(vector).read_unaligned());
+                    (results[0][vector], results[1][vector]) = (a.plus(b), a.minus(b));
+                }
+                sum.write(results[0]);
+                difference.write(results[1]);
+            }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn pass<V: Vector<Element = T>, const VECTORS: usize, const SUMS: usize, const BOTH: bool>(
         &mut self,
         &Pass { tiles, shape }: &Pass,
     ) {
-        let sources = if shape.sources == Sources::B { self.b } else { self.buffer };
-        let destinations = if shape.writes_c { self.c } else { self.buffer };
-        let reads_c = shape.writes_c && self.beta != T::default();
+        let sources = self.homes[shape.sources.unwrap_or(Home::B) as usize];
+        let destinations = self.homes[shape.destinations as usize];
+        let reads_c = shape.destinations == Home::C && self.beta != T::default();
         // SAFETY: the table has these rows and coefficients next. It names only rows of B and C, and rows of the buffer
         // that an earlier tile has written.
         unsafe {
@@ -231,10 +276,7 @@ impl<T: Vectors> Strip<T> {
                     self.coefficients = self.coefficients.add(SUMS);
                 }
                 for sum in 0..SUMS {
-                    let destination = destinations.get::<V, VECTORS>(take(&mut self.rows));
-                    for vector in 0..VECTORS {
-                        destination.at(vector).write_unaligned(totals[sum][vector]);
-                    }
+                    destinations.get::<V, VECTORS>(take(&mut self.rows)).write(totals[sum]);
                 }
             }
         }

@@ -15,7 +15,7 @@ use crate::kernels::levels::WHAT;
 use crate::math::program::{NewValues, Program, Value};
 use crate::system::room::{ensure_room, try_filled, try_reserve, try_with_capacity};
 
-/// Marks the rows of the buffer among [`Sources::Both`].
+/// Marks the rows of the buffer in a tile that reads B too.
 pub(super) const IN_BUFFER: u32 = 1 << 31;
 /// A tile takes its sums from a stretch of this many, which bounds the memory for finding them.
 const WINDOW: usize = 4096;
@@ -24,19 +24,21 @@ const WINDOW: usize = 4096;
 const SORTED_TILES: usize = 64;
 const MOST_SUMS_OF_BOTH: usize = 2;
 
-/// Where the sources of a tile are.
+/// Where a row is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sources {
+pub(super) enum Home {
     B,
     Buffer,
-    Both,
+    C,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Shape {
-    pub sources: Sources,
-    /// Otherwise it writes rows of the buffer.
-    pub writes_c: bool,
+    /// `None` if some are in B and some in the buffer.
+    pub sources: Option<Home>,
+    pub destinations: Home,
+    /// The sum and then the difference of two sources, which symmetries make many of. It has no coefficients.
+    pub is_butterfly: bool,
     pub sums: u8,
     pub terms: u32,
 }
@@ -61,9 +63,27 @@ pub(super) struct Tiles<T> {
 
 struct Tile {
     sums: SmallVec<[u32; 4]>,
+    /// Whether a butterfly takes its first source from its second.
+    is_reversed: bool,
     shape: Shape,
     /// It is deeper than any tile of its window that it needs.
     depth: u32,
+}
+
+impl Tile {
+    fn find_butterfly(&mut self, program: &Program) {
+        let &[first, second] = &self.sums[..] else { return };
+        if program.variable || self.shape.sources.is_none() || program.reads_c(&program.sum(first as usize)) {
+            return;
+        }
+        for sums in [[first, second], [second, first]] {
+            let [sum, difference] = sums.map(|index| program.sum(index as usize).coefficients);
+            if sum == [1.0, 1.0] && (difference == [1.0, -1.0] || difference == [-1.0, 1.0]) {
+                (self.sums, self.is_reversed) = (sums[..].into(), difference[0] < 0.0);
+                self.shape.is_butterfly = true;
+            }
+        }
+    }
 }
 
 impl<T: Scalar> Tiles<T> {
@@ -89,7 +109,7 @@ impl<T: Scalar> Tiles<T> {
 
     fn add(&mut self, program: &Program, tile: &Tile, buffer: &mut Buffer) -> Result<()> {
         let (sources, shape) = (program.sum(tile.sums[0] as usize).sources, tile.shape);
-        let mark = if shape.sources == Sources::Both { IN_BUFFER } else { 0 };
+        let mark = if shape.sources.is_none() { IN_BUFFER } else { 0 };
         match self.passes.last_mut() {
             Some(pass) if pass.shape == shape => pass.tiles += 1,
             _ => {
@@ -97,11 +117,15 @@ impl<T: Scalar> Tiles<T> {
                 self.passes.push(Pass { tiles: 1, shape });
             }
         }
-        for (position, &source) in sources.iter().enumerate() {
+        for position in 0..sources.len() {
+            let source = sources[if tile.is_reversed { 1 - position } else { position }];
             self.rows.push(match program.producer(source) {
                 Some(producer) => buffer.read(producer, shape.sums.into()) | mark,
                 None => source,
             });
+            if shape.is_butterfly {
+                continue;
+            }
             for &index in &tile.sums {
                 let sum = program.sum(index as usize);
                 self.coefficients.push(T::from_f64(sum.coefficients[position]));
@@ -145,19 +169,23 @@ fn group(program: &Program, sums: Range<usize>, most_sums: usize) -> Vec<Tile> {
             continue;
         }
         let (sources, most_sums) = match from_buffer {
-            0 => (Sources::B, most_sums),
-            all if all == sum.sources.len() => (Sources::Buffer, most_sums),
-            _ => (Sources::Both, MOST_SUMS_OF_BOTH),
+            0 => (Some(Home::B), most_sums),
+            all if all == sum.sources.len() => (Some(Home::Buffer), most_sums),
+            _ => (None, MOST_SUMS_OF_BOTH),
         };
         let writes_c = sum.row.is_some();
         let tile = latest.entry((sum.sources, writes_c)).or_insert(tiles.len());
         if tiles.get(*tile).is_none_or(|tile| tile.sums.len() == most_sums) {
             *tile = tiles.len();
-            let shape = Shape { sources, writes_c, sums: 0, terms: sum.sources.len() as u32 };
-            tiles.push(Tile { sums: SmallVec::new(), shape, depth });
+            let destinations = if writes_c { Home::C } else { Home::Buffer };
+            let shape = Shape { sources, destinations, is_butterfly: false, sums: 0, terms: sum.sources.len() as u32 };
+            tiles.push(Tile { sums: SmallVec::new(), is_reversed: false, shape, depth });
         }
         tiles[*tile].sums.push(index as u32);
         tiles[*tile].shape.sums += 1;
+    }
+    for tile in &mut tiles {
+        tile.find_butterfly(program);
     }
     for some in tiles.chunks_mut(std::env::var("SORTED").map_or(SORTED_TILES, |it| it.parse().unwrap())) {
         some.sort_by_key(|tile| (tile.depth, tile.shape));

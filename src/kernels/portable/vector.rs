@@ -11,6 +11,8 @@ pub(super) trait Vector: Copy {
     const LANES: usize = size_of::<Self>() / size_of::<Self::Element>();
 
     unsafe fn splat(value: Self::Element) -> Self;
+    unsafe fn plus(self, other: Self) -> Self;
+    unsafe fn minus(self, other: Self) -> Self;
     unsafe fn times(self, factor: Self) -> Self;
     /// `self·factor + addend`.
     unsafe fn multiply_add(self, factor: Self, addend: Self) -> Self;
@@ -27,6 +29,20 @@ impl<T: Scalar, const LANES: usize, const FUSED: bool> Vector for Array<T, LANES
     #[inline(always)]
     unsafe fn splat(value: T) -> Self {
         Self([value; LANES])
+    }
+
+    #[inline(always)]
+    unsafe fn plus(mut self, other: Self) -> Self {
+        for lane in 0..LANES {
+            self.0[lane] = self.0[lane] + other.0[lane];
+        }
+        self
+    }
+
+    #[inline(always)]
+    unsafe fn minus(self, other: Self) -> Self {
+        // SAFETY: arrays need no instructions of their own. The compiler makes a subtraction of this.
+        unsafe { self.plus(other.times(Self::splat(T::from_f64(-1.0)))) }
     }
 
     #[inline(always)]
@@ -73,7 +89,7 @@ impl Vectors for f64 {
 }
 
 macro_rules! x86_vector {
-    ($vector:ident, $element:ty, $splat:ident, $times:ident, $multiply_add:ident) => {
+    ($vector:ident, $element:ty, $splat:ident, $plus:ident, $minus:ident, $times:ident, $multiply_add:ident) => {
         #[cfg(target_arch = "x86_64")]
         impl Vector for std::arch::x86_64::$vector {
             type Element = $element;
@@ -82,6 +98,18 @@ macro_rules! x86_vector {
             unsafe fn splat(value: $element) -> Self {
                 // SAFETY: the caller's promise.
                 unsafe { std::arch::x86_64::$splat(value) }
+            }
+
+            #[inline(always)]
+            unsafe fn plus(self, other: Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { std::arch::x86_64::$plus(self, other) }
+            }
+
+            #[inline(always)]
+            unsafe fn minus(self, other: Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { std::arch::x86_64::$minus(self, other) }
             }
 
             #[inline(always)]
@@ -98,7 +126,7 @@ macro_rules! x86_vector {
         }
     };
 }
-x86_vector!(__m256, f32, _mm256_set1_ps, _mm256_mul_ps, _mm256_fmadd_ps);
-x86_vector!(__m256d, f64, _mm256_set1_pd, _mm256_mul_pd, _mm256_fmadd_pd);
-x86_vector!(__m512, f32, _mm512_set1_ps, _mm512_mul_ps, _mm512_fmadd_ps);
-x86_vector!(__m512d, f64, _mm512_set1_pd, _mm512_mul_pd, _mm512_fmadd_pd);
+x86_vector!(__m256, f32, _mm256_set1_ps, _mm256_add_ps, _mm256_sub_ps, _mm256_mul_ps, _mm256_fmadd_ps);
+x86_vector!(__m256d, f64, _mm256_set1_pd, _mm256_add_pd, _mm256_sub_pd, _mm256_mul_pd, _mm256_fmadd_pd);
+x86_vector!(__m512, f32, _mm512_set1_ps, _mm512_add_ps, _mm512_sub_ps, _mm512_mul_ps, _mm512_fmadd_ps);
+x86_vector!(__m512d, f64, _mm512_set1_pd, _mm512_add_pd, _mm512_sub_pd, _mm512_mul_pd, _mm512_fmadd_pd);
