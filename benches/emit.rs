@@ -134,7 +134,10 @@ fn measure(a: &Operator, n: usize, libraries: &[Library]) -> Result<Vec<f64>> {
 fn main() -> Result<()> {
     let Settings { files, n, python, only_builds } = settings()?;
     let mut ratios: [Vec<f64>; 4] = Default::default();
-    println!("{:24}{:>12}{:>12}{:>12}{:>12}", "speed of emitted C", "any N/JIT", "for N/JIT", "any/GiMMiK", "for/GiMMiK");
+    println!(
+        "{:24}{:>12}{:>12}{:>12}{:>12}",
+        "speed of emitted C", "any N/JIT", "for N/JIT", "any/GiMMiK", "for/GiMMiK"
+    );
     for path in files {
         let a = Operator::from_matrix_market(&path)?;
         let (builder, any) = (FsSpmdm::<f64>::builder(&a, Layout::packed(n)), Options::new(Language::C));

@@ -16,6 +16,7 @@ use crate::terminal::to_standard_output;
 #[derive(clap::Args)]
 #[command(
     mut_arg("target", |target| target.hide(true)),
+    mut_arg("complex", |complex| complex.hide(true)),
     after_help = "The source needs nothing from this library, and gives the same bits as it does. In C it defines
   void NAME(ptrdiff_t n, const double *b, ptrdiff_t ldb, double *c, ptrdiff_t ldc)
 
@@ -55,6 +56,8 @@ pub struct Options {
 
 pub fn emit<T: Scalar>(options: &Options) -> Result<Status> {
     ensure!(options.product.target.is_none(), "--target does not apply to source; tell its compiler instead");
+    let is_complex = options.product.complex || options.product.has_complex_scalars();
+    ensure!(!is_complex, "emitted kernels are real; for complex B and C alone, call one with twice the columns");
     let input = options.a.as_deref().filter(|path| !files::is_standard(path));
     files::check_output("--out", &options.out, input)?;
     let style = style(options, input);
@@ -99,7 +102,7 @@ fn of_file<T: Scalar>(path: &Path, product: &Product, style: &emit::Options) -> 
         Room::now().claim(memory::FOR_FUSED_CREATE, "this kernel")?;
         return product.fused_builder::<T>(&graph, DEFAULT_N)?.emit(style).context(files::name(path));
     }
-    let scaling = product.scaling::<T>(0.0)?;
+    let scaling = product.scaling::<T>(0.0)?.converted::<T>();
     let a = files::read(path, market::read_operator_from)?.matrix;
     Room::now().claim(memory::for_create(&a), "this operator")?;
     product.builder(&a, DEFAULT_N, scaling).emit(style).context(files::name(path))
@@ -108,7 +111,10 @@ fn of_file<T: Scalar>(path: &Path, product: &Product, style: &emit::Options) -> 
 fn of_gemm<T: Scalar>(options: &Options, style: &emit::Options) -> Result<String> {
     let ([m, n, k], Product { alpha, beta, .. }) = (options.gemm.unwrap_or_default(), &options.product);
     let order = if options.column_major { Order::ColumnMajor } else { Order::RowMajor };
-    Ok(Gemm::<T>::emit(&Descriptor::new(m, n, k).order(order).alpha(*alpha).beta(beta.unwrap_or(0.0)), style)?)
+    Ok(Gemm::<T>::emit(
+        &Descriptor::new(m, n, k).order(order).alpha(alpha.re).beta(beta.unwrap_or_default().re),
+        style,
+    )?)
 }
 
 fn sizes(text: &str) -> Result<[usize; 3], &'static str> {

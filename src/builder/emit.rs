@@ -23,7 +23,8 @@ impl<T: Scalar> Builder<'_, T> {
         within_limit("the number of entries, rows and columns to emit", entries + m + k, emit::MAX_SIZE)?;
         let signature = &Layout::any(1).resolve::<T>((m, k))?;
         with_default_float_mode(|| {
-            let (program, alpha, beta): (_, f64, f64) = (&self.program()?.0.program, self.alpha.re.into(), self.beta.re.into());
+            let (program, alpha, beta): (_, f64, f64) =
+                (&self.program()?.0.program, self.alpha.re.into(), self.beta.re.into());
             let summary = format!("C = {alpha:?} A B + {beta:?} C, where A is {m} x {k} with {entries} entries.");
             emit::print(&Subject { program, signature, parameters: Parameter::of_product(), summary }, options)
         })

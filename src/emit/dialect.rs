@@ -187,9 +187,11 @@ const RUST: Dialect = Dialect {
     name: "rust",
     template: include_str!("templates/kernel.rs.in"),
     gemm_template: Some(include_str!("templates/gemm.rs.in")),
-    reserved: &["abstract as async await become box break const continue crate do dyn else enum extern false final fn \
+    reserved: &[
+        "abstract as async await become box break const continue crate do dyn else enum extern false final fn \
         for gen if impl in let loop macro match mod move mut override priv pub ref return self Self static struct super \
-        trait true try type typeof unsafe unsized use virtual where while yield main core std f32 f64 usize isize str"],
+        trait true try type typeof unsafe unsized use virtual where while yield main core std f32 f64 usize isize str",
+    ],
     types: ["f32", "f64"],
     f32_suffix: "",
     lists: &[

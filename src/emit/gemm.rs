@@ -39,7 +39,8 @@ pub(crate) fn print_gemm(problem: &Problem, options: &Options) -> Result<String>
     let [alpha, beta] = [problem.alpha, problem.beta].map(|it| literal(it.get(), problem.accumulation, dialect));
     let ([left, right, _], description) = (problem.oriented(["a", "b", "c"]), problem.description());
 
-    let mut values = vec![("kernel", &*options.name), ("description", &description), ("alpha", &alpha), ("beta", &beta)];
+    let mut values =
+        vec![("kernel", &*options.name), ("description", &description), ("alpha", &alpha), ("beta", &beta)];
     values.extend([("left", left), ("right", right), ("stored", dialect.types[problem.precision as usize])]);
     values.extend(sizes.iter().map(|(blank, size)| (*blank, size.as_str())));
     values.extend(type_blanks(problem.accumulation, dialect));

@@ -26,10 +26,9 @@ impl Parameter {
         vec![matrix(Role::Input, "b", 0), matrix(Role::Output, "c", 1)]
     }
 
-    /// The one that follows `earlier` in a graph's kernel. A prefix keeps its name apart from all other words.
-    pub fn of_graph(earlier: &[Self], label: &str, role: Role, operand: usize, row: u32) -> Self {
-        let is_usable = is_plain_name(label) && earlier.iter().all(|other| other.label != label);
-        let stem = if is_usable { label.into() } else { earlier.len().to_string() };
+    /// One of a graph's, whose labels all differ. A prefix keeps its name apart from all other words.
+    pub fn of_graph(position: usize, label: &str, role: Role, operand: usize, row: u32) -> Self {
+        let stem = if is_plain_name(label) { label.into() } else { position.to_string() };
         let prefix = match role {
             Role::Input | Role::Numbers => "in",
             Role::Output => "out",

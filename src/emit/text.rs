@@ -38,17 +38,19 @@ pub(super) fn comment(text: &str) -> String {
     for line in text.lines() {
         let mut shown = String::from("// ");
         for character in line.chars() {
-            if character.is_ascii_graphic() {
+            if character == '?' && shown.ends_with('?') {
+                // Two would start a trigraph.
+                shown.push_str(" ?");
+            } else if character.is_ascii_graphic() {
                 shown.push(character);
             } else {
                 // That spells out control characters, line separators and changes of writing direction.
                 shown.extend(character.escape_debug());
             }
         }
+        // In C, a backslash at the end would join the next line to this one.
         let shown = shown.trim_end();
-        // In C, a backslash or its trigraph would join the next line to this one.
-        let end = if shown.ends_with('\\') || shown.ends_with("??/") { " //\n" } else { "\n" };
-        comment.extend([shown, end]);
+        comment.extend([shown, if shown.ends_with('\\') { " //\n" } else { "\n" }]);
     }
     comment
 }

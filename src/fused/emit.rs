@@ -4,7 +4,6 @@ use super::FusedBuilder;
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
 use crate::emit::{self, Options, Parameter, Subject};
-use crate::matrix::signature::Role;
 use crate::system::float_mode::with_default_float_mode;
 
 impl<T: Scalar> FusedBuilder<'_, T> {
@@ -17,8 +16,8 @@ impl<T: Scalar> FusedBuilder<'_, T> {
         self.graph.check()?;
         let (signature, all, mut parameters) = (&self.signature()?, self.graph.parameters(), Vec::new());
         let mut add = |name: &str, operand: usize, row: u32| {
-            let role: Role = signature.operands[operand].role;
-            parameters.push(Parameter::of_graph(&parameters, name, role, operand, row));
+            let role = signature.operands[operand].role;
+            parameters.push(Parameter::of_graph(parameters.len(), name, role, operand, row));
         };
         for argument in &all.arguments {
             add(&argument.name, argument.operand, 0);

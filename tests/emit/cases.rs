@@ -22,7 +22,10 @@ pub const COMMENT: &str = "*/ x \\\n#error ??/\n\r#error\u{2028}\u{202e} ${body}
 pub enum Argument {
     Number(f64),
     /// With `N` columns and no gaps. What is only read has no result.
-    Matrix { before: Vec<f64>, after: Option<Vec<f64>> },
+    Matrix {
+        before: Vec<f64>,
+        after: Option<Vec<f64>>,
+    },
 }
 
 pub struct Case {
@@ -56,11 +59,12 @@ pub fn all(language: Language) -> Vec<Case> {
     cases
 }
 
-/// Its names are no identifiers, or are taken, and it updates an argument whose rows it swaps.
+/// Its names are taken in C, and it updates an argument whose rows it swaps.
 fn every_function() -> Graph {
-    let text = "argument double 2\nargument n 2\nnumber v0\nupdate double = double[::-1] * n + v0\n\
+    let text = "argument double 2\nargument n 2\nnumber v0\n\
         result a = minimum(double, n) + maximum(n, 0.25) / sqrt(abs(double))\n\
-        result c = where(double < n, double * n, -n) + where(double <= 0, n, 1) + double * n";
+        result c = where(double < n, double * n, -n) + where(double <= 0, n, 1) + double * n\n\
+        update double = double[[1, 0]] * n + v0";
     Graph::read(text.as_bytes(), "text", None, &[]).unwrap()
 }
 
@@ -78,8 +82,10 @@ fn product<T: Scalar>((name, options): (String, Options), a: &Operator, [alpha, 
     let (b, mut c) = (values::<T>(rng, k * N), values::<T>(rng, m * N));
     let before = widened(&c);
     builder.interpret(N, &b, &mut c).unwrap();
-    let arguments =
-        vec![Argument::Matrix { before: widened(&b), after: None }, Argument::Matrix { before, after: Some(widened(&c)) }];
+    let arguments = vec![
+        Argument::Matrix { before: widened(&b), after: None },
+        Argument::Matrix { before, after: Some(widened(&c)) },
+    ];
     Case { name, precision: T::PRECISION, source: builder.emit(&options).unwrap(), arguments }
 }
 

@@ -39,14 +39,19 @@ fn c_has_the_interpreters_bits() {
         let (element, mut before, mut passed, mut after) = (["float", "double"][kind], vec![], vec![], vec![]);
         for (at, (argument, bits)) in case.arguments.iter().zip(bits).enumerate() {
             before.push(format!("READ({element}, x{at}, {bits})"));
-            passed.push(if let Argument::Number(_) = argument { format!("*x{at}") } else { format!("x{at}, {stride}") });
+            passed.push(if let Argument::Number(_) = argument {
+                format!("*x{at}")
+            } else {
+                format!("x{at}, {stride}")
+            });
             if let Argument::Matrix { after: Some(_), .. } = argument {
                 after.push(format!("PRINT(x{at})"));
             }
         }
         format!("{{ {} {}({N}, {}); {} }}\n", before.concat(), case.name, passed.join(", "), after.concat())
     });
-    fs::write(folder.path().join("main.c"), format!("{}{C_DRIVER}int main(void) {{\n{calls}}}\n", sources(&cases))).unwrap();
+    fs::write(folder.path().join("main.c"), format!("{}{C_DRIVER}int main(void) {{\n{calls}}}\n", sources(&cases)))
+        .unwrap();
 
     let mut all_flags = vec!["-O1 -std=c99 -pedantic"];
     if Target::Avx2.is_supported() {
@@ -79,7 +84,11 @@ fn rust_has_the_interpreters_bits() {
         let (element, mut before, mut passed, mut after) = (["f32", "f64"][kind], vec![], vec![], vec![]);
         for (at, (argument, bits)) in case.arguments.iter().zip(bits).enumerate() {
             before.push(format!("let x{at} = &mut read_{element}(&[{bits}]);"));
-            passed.push(if let Argument::Number(_) = argument { format!("x{at}[0]") } else { format!("x{at}, {stride}") });
+            passed.push(if let Argument::Number(_) = argument {
+                format!("x{at}[0]")
+            } else {
+                format!("x{at}, {stride}")
+            });
             if let Argument::Matrix { after: Some(_), .. } = argument {
                 after.push(format!("print(x{at});"));
             }

@@ -9,7 +9,9 @@ use fsspmdm::emit::{Language, Options};
 use fsspmdm::fused::{Fused, Graph};
 use fsspmdm::gemm::{Descriptor, Gemm, Transpose};
 use fsspmdm::registry::{self, LinkedEntry};
-use fsspmdm::{Builder, Error, Fallback, FsSpmdm, Kernel, Layout, Operator, Order, Precision, Scalar, Summation, Target};
+use fsspmdm::{
+    Builder, Error, Fallback, FsSpmdm, Kernel, Layout, Operator, Order, Precision, Scalar, Summation, Target,
+};
 use libloading::Library;
 use tempfile::TempDir;
 
@@ -27,7 +29,8 @@ fn link(language: Language, sources: &[String]) {
         for index in 0..sources.len() {
             text += &format!("#[unsafe(no_mangle)] pub static K{index}: Linked = k{index}::LINKED;\n");
         }
-        text += "type Linked = (&'static str, unsafe extern \"C\" fn(isize, *const *mut std::ffi::c_void, *const isize));";
+        text +=
+            "type Linked = (&'static str, unsafe extern \"C\" fn(isize, *const *mut std::ffi::c_void, *const isize));";
         "rustc --edition=2021 -O -Dwarnings --crate-type=cdylib source -o library"
     };
     fs::write(folder.path().join("source"), text).unwrap();
@@ -144,7 +147,9 @@ fn gemms_are_taken(language: Language) {
     check::<f32>(turned, true);
     check::<f32>(plain, false);
     check::<f32>(turned.accumulation(Precision::F32), false);
-    for other in [plain.beta(0.0), plain.alpha(1.0), plain.order(Order::ColumnMajor), plain.leading_dimensions(8, 11, 11)] {
+    for other in
+        [plain.beta(0.0), plain.alpha(1.0), plain.order(Order::ColumnMajor), plain.leading_dimensions(8, 11, 11)]
+    {
         check::<f64>(other, false);
     }
 }
@@ -187,7 +192,9 @@ fn a_hardened_process_runs_linked_kernels_and_tells_of_the_others() {
     link(Language::C, &sources.map(Result::unwrap));
     let refuse = libc::PR_MDWE_REFUSE_EXEC_GAIN as usize;
     // SAFETY: it only narrows what this process may do.
-    if Target::detect() == Target::Portable || unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) } != 0 {
+    if Target::detect() == Target::Portable
+        || unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) } != 0
+    {
         return eprintln!("no PR_SET_MDWE, which came with Linux 6.3, or no generated code to refuse");
     }
 

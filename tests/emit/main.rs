@@ -23,10 +23,12 @@ fn one() -> Operator {
 fn a_name_must_be_free_in_its_language() {
     let a = one();
     let emit = |language, name| FsSpmdm::<f64>::builder(&a, Layout::any(1)).emit(&Options::new(language).name(name));
-    let mut refused = vec![(Language::C, "div"), (Language::C, "sqrtf"), (Language::C, "FS_FMA"), (Language::Rust, "fn")];
+    let mut refused =
+        vec![(Language::C, "div"), (Language::C, "sqrtf"), (Language::C, "FS_FMA"), (Language::Rust, "fn")];
     refused.extend([(Language::OpenCl, "kernel"), (Language::OpenCl, "float4"), (Language::Cuda, "threadIdx")]);
     for &language in Language::ALL {
-        refused.extend(["", "2d", "a b", "a(){}", "_a", "a__b", "é", "a\n", "if", "${body}"].map(|name| (language, name)));
+        refused
+            .extend(["", "2d", "a b", "a(){}", "_a", "a__b", "é", "a\n", "if", "${body}"].map(|name| (language, name)));
         assert!(emit(language, "Grad_3d").unwrap().contains(" Grad_3d("));
     }
     for (language, name) in refused {
@@ -37,7 +39,7 @@ fn a_name_must_be_free_in_its_language() {
 #[test]
 fn users_text_appears_only_in_comments() {
     let graph = Graph::new();
-    graph.result("x */\nWORD", graph.argument("WORD\\", 1) * graph.number("WORD);"));
+    graph.result("_WORD", graph.argument("x__WORD", 1) * graph.number("_WORD_"));
     for &language in Language::ALL {
         let options = Options::new(language).comment("WORD\nWORD\rWORD\\\n??/");
         let source = Fused::<f64>::builder(&graph, 8).emit(&options).unwrap();

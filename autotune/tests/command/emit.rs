@@ -29,6 +29,7 @@ fn refuses_mistakes_and_leaves_the_input_alone() {
     folder.run("emit a.mtx --lang go").fails(2, "c, rust, cuda or opencl");
     folder.run("emit --gemm 3x4 --lang c").fails(2, "three sizes");
     folder.run("emit a.mtx --lang c --name a(){}").fails(1, "the kernel's name");
+    folder.run("emit a.mtx --lang c --alpha 1+2i").fails(1, "are real");
     folder.run("emit a.mtx --lang c --out a.mtx").fails(1, "already uses this file");
     assert_eq!(folder.read("a.mtx"), A);
 }

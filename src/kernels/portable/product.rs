@@ -223,7 +223,8 @@ impl<T: Vectors> Strip<T> {
                 let [a, b, sum, difference] = self.rows.cast::<[u32; 4]>().read();
                 self.rows = self.rows.add(4);
                 let (a, b) = (sources.get::<V, VECTORS>(a), sources.get::<V, VECTORS>(b));
-                let (sum, difference) = (destinations.get::<V, VECTORS>(sum), destinations.get::<V, VECTORS>(difference));
+                let (sum, difference) =
+                    (destinations.get::<V, VECTORS>(sum), destinations.get::<V, VECTORS>(difference));
                 let mut results = [[V::splat(T::default()); VECTORS]; 2];
                 for vector in 0..VECTORS {
                     let (a, b) = (a.at(vector).read_unaligned(), b.at(vector).read_unaligned());
@@ -247,7 +248,8 @@ impl<T: Vectors> Strip<T> {
         // that an earlier tile has written.
         unsafe {
             for _ in 0..tiles {
-                let (mut totals, end) = ([[V::splat(T::default()); VECTORS]; SUMS], self.rows.add(shape.terms as usize));
+                let (mut totals, end) =
+                    ([[V::splat(T::default()); VECTORS]; SUMS], self.rows.add(shape.terms as usize));
                 if reads_c {
                     for sum in 0..SUMS {
                         let old = destinations.get::<V, VECTORS>(*end.add(sum));

@@ -21,7 +21,7 @@ pub(super) const IN_BUFFER: u32 = 1 << 31;
 const WINDOW: usize = 4096;
 
 /// Sorting more tiles together would keep too many temporaries waiting.
-const SORTED_TILES: usize = 64;
+const SORTED_TILES: usize = 48;
 const MOST_SUMS_OF_BOTH: usize = 2;
 
 /// Where a row is.
@@ -187,7 +187,7 @@ fn group(program: &Program, sums: Range<usize>, most_sums: usize) -> Vec<Tile> {
     for tile in &mut tiles {
         tile.find_butterfly(program);
     }
-    for some in tiles.chunks_mut(std::env::var("SORTED").map_or(SORTED_TILES, |it| it.parse().unwrap())) {
+    for some in tiles.chunks_mut(SORTED_TILES) {
         some.sort_by_key(|tile| (tile.depth, tile.shape));
     }
     tiles
