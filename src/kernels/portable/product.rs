@@ -116,7 +116,7 @@ impl<T: Vectors> ProductBody<T> {
             let stride = vectors * size_of::<V>();
             let temporaries = Rows { start: buffer, stride, to_last: stride - size_of::<V>() };
             let mut strip = Strip {
-                homes: [in_strip(panel.places[0]), temporaries, in_strip(panel.places[1])],
+                homes: &[in_strip(panel.places[0]), temporaries, in_strip(panel.places[1])],
                 beta: self.beta,
                 rows: self.tiles.rows.as_ptr(),
                 coefficients: self.tiles.coefficients.as_ptr(),
@@ -175,15 +175,15 @@ impl Rows {
 }
 
 /// Some columns of a panel, and how far the table has been walked for them.
-struct Strip<T> {
-    /// By [`Home`].
-    homes: [Rows; 3],
+struct Strip<'a, T> {
+    /// By [`Home`]. If the array were in here, indexing it would keep the other fields out of registers.
+    homes: &'a [Rows; 3],
     beta: T,
     rows: *const u32,
     coefficients: *const T,
 }
 
-impl<T: Vectors> Strip<T> {
+impl<T: Vectors> Strip<'_, T> {
     #[inline(always)]
     unsafe fn all_passes<V: Vector<Element = T>, const VECTORS: usize>(&mut self, passes: &[Pass]) {
         for pass in passes {
