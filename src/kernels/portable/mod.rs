@@ -2,6 +2,7 @@
 
 mod graph;
 mod product;
+mod table;
 mod tiles;
 mod vector;
 

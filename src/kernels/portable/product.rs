@@ -8,7 +8,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::tiles::{Home, IN_BUFFER, Pass, Tiles};
+use super::table::{IN_BUFFER, Pass, Table};
+use super::tiles::Home;
 use super::vector::{Array, Vector, Vectors};
 use crate::base::error::Result;
 use crate::base::target::{Target, has_fma};
@@ -20,11 +21,13 @@ use crate::system::caches::{CacheLine, LINE};
 
 /// The most vectors in a strip. With the factors, two such sums fit 16 registers, and four fit 32.
 const MOST_VECTORS: usize = 5;
+/// For a number of terms that is not compiled in.
+const ANY: usize = 0;
 /// So many bytes of temporaries are kept on the stack, which spares short calls the way to the thread's buffer.
 const STACK_BYTES: usize = 12 << 10;
 
 pub(super) struct ProductBody<T> {
-    tiles: Tiles<T>,
+    table: Table<T>,
     beta: T,
     /// The longest that the CPU has.
     vector_bytes: usize,
@@ -41,10 +44,10 @@ impl<T: Vectors> ProductBody<T> {
             Target::Neon => (16, 4),
             Target::Portable => (16, 2),
         };
-        let (tiles, beta) = (Tiles::new(program, most_sums)?, T::from_f64(program.beta));
-        let bytes = tiles.buffer_rows * MOST_VECTORS * vector_bytes;
+        let (table, beta) = (Table::new(program, most_sums)?, T::from_f64(program.beta));
+        let bytes = table.buffer_rows * MOST_VECTORS * vector_bytes;
         let buffer_bytes = if bytes <= STACK_BYTES { 0 } else { bytes };
-        Ok(Self { tiles, beta, vector_bytes, has_fma: has_fma(), buffer_bytes })
+        Ok(Self { table, beta, vector_bytes, has_fma: has_fma(), buffer_bytes })
     }
 }
 
@@ -54,7 +57,7 @@ impl<T: Vectors> Body for ProductBody<T> {
     }
 
     fn update(&mut self, values: NewValues<'_>) {
-        self.tiles.update(values);
+        self.table.update(values);
     }
 
     unsafe fn run(&self, _: &Mapped, panel: &Panel, _: Range<usize>) {
@@ -118,17 +121,17 @@ impl<T: Vectors> ProductBody<T> {
             let mut strip = Strip {
                 homes: &[in_strip(panel.places[0]), temporaries, in_strip(panel.places[1])],
                 beta: self.beta,
-                rows: self.tiles.rows.as_ptr(),
-                coefficients: self.tiles.coefficients.as_ptr(),
+                rows: self.table.rows.as_ptr(),
+                coefficients: self.table.coefficients.as_ptr(),
             };
             // SAFETY: the caller's promise, and the strip is inside the panel.
             unsafe {
                 match vectors {
-                    1 => strip.all_passes::<V, 1>(&self.tiles.passes),
-                    2 => strip.all_passes::<V, 2>(&self.tiles.passes),
-                    3 => strip.all_passes::<V, 3>(&self.tiles.passes),
-                    4 => strip.all_passes::<V, 4>(&self.tiles.passes),
-                    _ => strip.all_passes::<V, MOST_VECTORS>(&self.tiles.passes),
+                    1 => strip.all_passes::<V, 1>(&self.table.passes),
+                    2 => strip.all_passes::<V, 2>(&self.table.passes),
+                    3 => strip.all_passes::<V, 3>(&self.table.passes),
+                    4 => strip.all_passes::<V, 4>(&self.table.passes),
+                    _ => strip.all_passes::<V, MOST_VECTORS>(&self.table.passes),
                 }
             }
             first += columns;
@@ -186,17 +189,28 @@ struct Strip<'a, T> {
 impl<T: Vectors> Strip<'_, T> {
     #[inline(always)]
     unsafe fn all_passes<V: Vector<Element = T>, const VECTORS: usize>(&mut self, passes: &[Pass]) {
+        // Short sums spend as long on their loop as in it. Only the usual strips get the code to do without.
+        let unrolls = const { VECTORS >= 4 && size_of::<V>() >= 32 } && self.beta == T::default();
         for pass in passes {
             // SAFETY: the caller's promise.
             unsafe {
-                match (pass.shape.sums, pass.shape.sources.is_none()) {
+                match (pass.shape.sources.is_none(), pass.shape.sums, pass.shape.terms) {
                     _ if pass.shape.is_butterfly => self.butterflies::<V, VECTORS>(pass),
-                    (1, false) => self.pass::<V, VECTORS, 1, false>(pass),
-                    (2, false) => self.pass::<V, VECTORS, 2, false>(pass),
-                    (3, false) => self.pass::<V, VECTORS, 3, false>(pass),
-                    (_, false) => self.pass::<V, VECTORS, 4, false>(pass),
-                    (1, true) => self.pass::<V, VECTORS, 1, true>(pass),
-                    (_, true) => self.pass::<V, VECTORS, 2, true>(pass),
+                    (false, 1, 2) if unrolls => self.pass::<V, VECTORS, 1, 2, false>(pass),
+                    (false, 1, 3) if unrolls => self.pass::<V, VECTORS, 1, 3, false>(pass),
+                    (false, 1, 4) if unrolls => self.pass::<V, VECTORS, 1, 4, false>(pass),
+                    (false, 2, 2) if unrolls => self.pass::<V, VECTORS, 2, 2, false>(pass),
+                    (false, 2, 3) if unrolls => self.pass::<V, VECTORS, 2, 3, false>(pass),
+                    (true, 1, 2) if unrolls => self.pass::<V, VECTORS, 1, 2, true>(pass),
+                    (true, 1, 3) if unrolls => self.pass::<V, VECTORS, 1, 3, true>(pass),
+                    (false, 1, _) => self.pass::<V, VECTORS, 1, ANY, false>(pass),
+                    (false, 2, _) => self.pass::<V, VECTORS, 2, ANY, false>(pass),
+                    (false, 3, _) => self.pass::<V, VECTORS, 3, ANY, false>(pass),
+                    (false, _, _) => self.pass::<V, VECTORS, 4, ANY, false>(pass),
+                    (true, 1, _) => self.pass::<V, VECTORS, 1, ANY, true>(pass),
+                    (true, 2, _) => self.pass::<V, VECTORS, 2, ANY, true>(pass),
+                    (true, 3, _) => self.pass::<V, VECTORS, 3, ANY, true>(pass),
+                    (true, _, _) => self.pass::<V, VECTORS, 4, ANY, true>(pass),
                 }
             }
         }
@@ -211,6 +225,23 @@ impl<T: Vectors> Strip<'_, T> {
             return usual.get(row);
         }
         self.homes[usize::from(row & IN_BUFFER != 0)].get(row & !IN_BUFFER)
+    }
+
+    /// Writes the two rows of C that are made of this temporary and another.
+    #[inline(always)]
+    unsafe fn pair<V: Vector<Element = T>, const VECTORS: usize>(&mut self, own: [V; VECTORS], c: Rows) {
+        // SAFETY: as in `pass`.
+        unsafe {
+            let other = self.homes[Home::Buffer as usize].get::<V, VECTORS>(take(&mut self.rows));
+            let other = other.first.cast::<[V; VECTORS]>().read_unaligned();
+            for _ in 0..2 {
+                let row = c.get::<V, VECTORS>(take(&mut self.rows));
+                let (first, second) = (V::splat(take(&mut self.coefficients)), V::splat(take(&mut self.coefficients)));
+                for vector in 0..VECTORS {
+                    row.at(vector).write_unaligned(other[vector].multiply_add(second, own[vector].times(first)));
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -236,20 +267,28 @@ impl<T: Vectors> Strip<'_, T> {
         }
     }
 
-    #[inline(always)]
-    unsafe fn pass<V: Vector<Element = T>, const VECTORS: usize, const SUMS: usize, const BOTH: bool>(
+    /// A number of `TERMS` implies that beta is zero. `BOTH` says that the tiles read both B and the buffer.
+    // Unoptimised, all its copies in one function would take hundreds of kilobytes of stack.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn pass<
+        V: Vector<Element = T>,
+        const VECTORS: usize,
+        const SUMS: usize,
+        const TERMS: usize,
+        const BOTH: bool,
+    >(
         &mut self,
         &Pass { tiles, shape }: &Pass,
     ) {
         let sources = self.homes[shape.sources.unwrap_or(Home::B) as usize];
         let destinations = self.homes[shape.destinations as usize];
-        let reads_c = shape.destinations == Home::C && self.beta != T::default();
+        let terms = if TERMS == ANY { shape.terms as usize } else { TERMS };
+        let reads_c = TERMS == ANY && shape.destinations == Home::C && self.beta != T::default();
         // SAFETY: the table has these rows and coefficients next. It names only rows of B and C, and rows of the buffer
         // that an earlier tile has written.
         unsafe {
             for _ in 0..tiles {
-                let (mut totals, end) =
-                    ([[V::splat(T::default()); VECTORS]; SUMS], self.rows.add(shape.terms as usize));
+                let (mut totals, end) = ([[V::splat(T::default()); VECTORS]; SUMS], self.rows.add(terms));
                 if reads_c {
                     for sum in 0..SUMS {
                         let old = destinations.get::<V, VECTORS>(*end.add(sum));
@@ -257,7 +296,7 @@ impl<T: Vectors> Strip<'_, T> {
                             totals[sum][vector] = old.at(vector).read_unaligned().times(V::splat(self.beta));
                         }
                     }
-                } else if shape.terms > 0 {
+                } else if terms > 0 {
                     let source = self.next_source::<V, VECTORS, BOTH>(sources);
                     for sum in 0..SUMS {
                         let factor = V::splat(take(&mut self.coefficients));
@@ -277,8 +316,14 @@ impl<T: Vectors> Strip<'_, T> {
                     }
                     self.coefficients = self.coefficients.add(SUMS);
                 }
-                for sum in 0..SUMS {
-                    destinations.get::<V, VECTORS>(take(&mut self.rows)).write(totals[sum]);
+                if shape.ends_in_pairs {
+                    for sum in 0..SUMS {
+                        self.pair(totals[sum], destinations);
+                    }
+                } else {
+                    for sum in 0..SUMS {
+                        destinations.get::<V, VECTORS>(take(&mut self.rows)).write(totals[sum]);
+                    }
                 }
             }
         }

@@ -1,31 +1,23 @@
-//! A product's program as a table of tiles: a few sums with the same sources, which share their loads.
+//! Groups a product's sums into tiles: a few sums with the same sources, which share their loads.
 //!
 //! A tile can run where its first sum stands in the program, since all that its sums need exists by then. Neighbouring
-//! tiles are then sorted so that those of one shape follow each other. A temporary gives
-//! its row of the buffer back after its last use, so that the buffer stays in the first-level cache.
+//! tiles are then sorted, so that those of one shape follow each other.
+//!
+//! Most of the time goes into storing temporaries and loading them again. Symmetries make many short sums, so two of
+//! their patterns get loops of their own: butterflies, and [pairs](Pair).
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::base::error::Result;
-use crate::base::scalar::Scalar;
-use crate::kernels::levels::WHAT;
-use crate::math::program::{NewValues, Program, Value};
-use crate::system::room::{ensure_room, try_filled, try_reserve, try_with_capacity};
-
-/// Marks the rows of the buffer in a tile that reads B too.
-pub(super) const IN_BUFFER: u32 = 1 << 31;
-/// A tile takes its sums from a stretch of this many, which bounds the memory for finding them.
-const WINDOW: usize = 4096;
+use crate::math::program::{Program, Value};
 
 /// Sorting more tiles together would keep too many temporaries waiting.
 const SORTED_TILES: usize = 48;
-const MOST_SUMS_OF_BOTH: usize = 2;
 
 /// Where a row is.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Home {
     B,
     Buffer,
@@ -39,151 +31,68 @@ pub(super) struct Shape {
     pub destinations: Home,
     /// The sum and then the difference of two sources, which symmetries make many of. It has no coefficients.
     pub is_butterfly: bool,
+    /// Whether each sum goes on into a [`Pair`], and is never stored.
+    pub ends_in_pairs: bool,
     pub sums: u8,
     pub terms: u32,
 }
 
-/// Neighbouring tiles of one shape.
+/// Two rows of C that are sums of the same two temporaries. The first is used nowhere else, so it stays in registers.
 #[derive(Clone, Copy)]
-pub(super) struct Pass {
-    pub tiles: u32,
-    pub shape: Shape,
+pub(super) struct Pair {
+    pub sums: [u32; 2],
+    /// The sums that compute the two temporaries.
+    pub own: usize,
+    pub other: usize,
 }
 
-pub(super) struct Tiles<T> {
-    pub passes: Vec<Pass>,
-    /// For each tile, its sources and then its destinations.
-    pub rows: Vec<u32>,
-    /// For each term of each tile, one for each sum.
-    pub coefficients: Vec<T>,
-    pub buffer_rows: usize,
-    /// For a variable program, the term that each coefficient belongs to.
-    terms: Vec<u32>,
-}
-
-struct Tile {
-    sums: SmallVec<[u32; 4]>,
+pub(super) struct Tile {
+    pub sums: SmallVec<[u32; 4]>,
+    /// One for each sum, or none.
+    pub pairs: Vec<Pair>,
     /// Whether a butterfly takes its first source from its second.
-    is_reversed: bool,
-    shape: Shape,
-    /// It is deeper than any tile of its window that it needs.
+    pub is_reversed: bool,
+    pub shape: Shape,
+    /// It is deeper than any tile of its group that it needs.
     depth: u32,
 }
 
-impl Tile {
-    fn find_butterfly(&mut self, program: &Program) {
-        let &[first, second] = &self.sums[..] else { return };
-        if program.variable || self.shape.sources.is_none() || program.reads_c(&program.sum(first as usize)) {
-            return;
-        }
-        for sums in [[first, second], [second, first]] {
-            let [sum, difference] = sums.map(|index| program.sum(index as usize).coefficients);
-            if sum == [1.0, 1.0] && (difference == [1.0, -1.0] || difference == [-1.0, 1.0]) {
-                (self.sums, self.is_reversed) = (sums[..].into(), difference[0] < 0.0);
-                self.shape.is_butterfly = true;
-            }
-        }
-    }
-}
-
-impl<T: Scalar> Tiles<T> {
-    pub fn new(program: &Program, most_sums: usize) -> Result<Self> {
-        let terms = program.coefficients().len();
-        let mut new = Self {
-            passes: Vec::new(),
-            rows: try_with_capacity(WHAT, terms + program.len())?,
-            coefficients: try_with_capacity(WHAT, terms)?,
-            buffer_rows: 0,
-            terms: try_with_capacity(WHAT, if program.variable { terms } else { 0 })?,
-        };
-        let mut buffer = Buffer::new(program)?;
-        for first in (0..program.len()).step_by(WINDOW) {
-            ensure_room(WHAT, 256 * WINDOW.min(program.len()))?;
-            for tile in group(program, first..program.len().min(first + WINDOW), most_sums) {
-                new.add(program, &tile, &mut buffer)?;
-            }
-        }
-        new.buffer_rows = buffer.rows as usize;
-        Ok(new)
-    }
-
-    fn add(&mut self, program: &Program, tile: &Tile, buffer: &mut Buffer) -> Result<()> {
-        let (sources, shape) = (program.sum(tile.sums[0] as usize).sources, tile.shape);
-        let mark = if shape.sources.is_none() { IN_BUFFER } else { 0 };
-        match self.passes.last_mut() {
-            Some(pass) if pass.shape == shape => pass.tiles += 1,
-            _ => {
-                try_reserve(WHAT, &mut self.passes, 1)?;
-                self.passes.push(Pass { tiles: 1, shape });
-            }
-        }
-        for position in 0..sources.len() {
-            let source = sources[if tile.is_reversed { 1 - position } else { position }];
-            self.rows.push(match program.producer(source) {
-                Some(producer) => buffer.read(producer, shape.sums.into()) | mark,
-                None => source,
-            });
-            if shape.is_butterfly {
-                continue;
-            }
-            for &index in &tile.sums {
-                let sum = program.sum(index as usize);
-                self.coefficients.push(T::from_f64(sum.coefficients[position]));
-                if program.variable {
-                    self.terms.push((sum.first_term + position) as u32);
-                }
-            }
-        }
-        // A tile has read all its sources before it writes, so it may take their rows.
-        for &index in &tile.sums {
-            self.rows.push(match program.sum(index as usize).row {
-                Some(row) => row,
-                None => buffer.write(index as usize),
-            });
-        }
-        Ok(())
-    }
-
-    pub fn update(&mut self, values: NewValues<'_>) {
-        for (coefficient, &term) in self.coefficients.iter_mut().zip(&self.terms) {
-            *coefficient = T::from_f64(values.coefficient(term as usize));
-        }
-    }
-}
-
-/// The tiles of some sums, in an order in which they can run.
-fn group(program: &Program, sums: Range<usize>, most_sums: usize) -> Vec<Tile> {
-    let (mut tiles, mut depths): (Vec<Tile>, _) = (Vec::new(), Vec::with_capacity(sums.len()));
-    let mut latest: FxHashMap<(&[Value], bool), usize> = FxHashMap::default();
-    for index in sums.clone() {
-        let sum = program.sum(index);
-        let (mut depth, mut from_buffer) = (0, 0);
-        for producer in sum.sources.iter().filter_map(|&source| program.producer(source)) {
-            from_buffer += 1;
+/// The tiles of some sums, in an order in which they can run. `uses` tells how often each of their temporaries is used.
+pub(super) fn group(program: &Program, sums: Range<usize>, most_sums: usize, uses: &[u32]) -> Vec<Tile> {
+    let (pairs, is_in_pair) = find_pairs(program, &sums, uses);
+    // Each with its position among the sums.
+    let (mut tiles, mut depths): (Vec<(usize, Tile)>, _) = (Vec::new(), Vec::with_capacity(sums.len()));
+    let mut latest: FxHashMap<(&[Value], Home, bool), usize> = FxHashMap::default();
+    for position in sums.clone() {
+        let mut depth = 0;
+        for producer in program.sum(position).sources.iter().filter_map(|&source| program.producer(source)) {
             if producer >= sums.start {
                 depth = depth.max(depths[producer - sums.start] + 1);
             }
         }
         depths.push(depth);
-        if program.is_idle(&sum) {
+        let pair = pairs.get(&position).copied();
+        if program.is_idle(&program.sum(position)) || is_in_pair[position - sums.start] && pair.is_none() {
             continue;
         }
-        let (sources, most_sums) = match from_buffer {
-            0 => (Some(Home::B), most_sums),
-            all if all == sum.sources.len() => (Some(Home::Buffer), most_sums),
-            _ => (None, MOST_SUMS_OF_BOTH),
-        };
-        let writes_c = sum.row.is_some();
-        let tile = latest.entry((sum.sources, writes_c)).or_insert(tiles.len());
-        if tiles.get(*tile).is_none_or(|tile| tile.sums.len() == most_sums) {
-            *tile = tiles.len();
-            let destinations = if writes_c { Home::C } else { Home::Buffer };
-            let shape = Shape { sources, destinations, is_butterfly: false, sums: 0, terms: sum.sources.len() as u32 };
-            tiles.push(Tile { sums: SmallVec::new(), is_reversed: false, shape, depth });
+        let index = pair.map_or(position, |pair| pair.own);
+        let (sources, shape) = (program.sum(index).sources, Shape::of(program, index, pair.is_some()));
+        let open = latest.entry((sources, shape.destinations, shape.ends_in_pairs)).or_insert(tiles.len());
+        if tiles.get(*open).is_none_or(|(_, tile)| tile.sums.len() == most_sums) {
+            *open = tiles.len();
+            tiles.push((position, Tile { sums: SmallVec::new(), pairs: Vec::new(), is_reversed: false, shape, depth }));
         }
-        tiles[*tile].sums.push(index as u32);
-        tiles[*tile].shape.sums += 1;
+        let (tile_position, tile) = &mut tiles[*open];
+        tile.sums.push(index as u32);
+        tile.shape.sums += 1;
+        if let Some(pair) = pair {
+            // Nothing waits for rows of C, so the tile can wait for its last pair.
+            tile.pairs.push(pair);
+            (*tile_position, tile.depth) = (position, tile.depth.max(depth));
+        }
     }
+    tiles.sort_by_key(|(position, _)| *position);
+    let mut tiles: Vec<Tile> = tiles.into_iter().map(|(_, tile)| tile).collect();
     for tile in &mut tiles {
         tile.find_butterfly(program);
     }
@@ -193,41 +102,63 @@ fn group(program: &Program, sums: Range<usize>, most_sums: usize) -> Vec<Tile> {
     tiles
 }
 
-/// Hands out the rows of the buffer.
-struct Buffer {
-    rows: u32,
-    free: Vec<u32>,
-    /// For each sum, its row and the uses that are still to come. They are empty if there are no temporaries.
-    row_of: Vec<u32>,
-    uses_left: Vec<u32>,
+/// The pairs, each under the position of its second row, and whether each sum is a pair's row or its own temporary.
+fn find_pairs(program: &Program, sums: &Range<usize>, uses: &[u32]) -> (FxHashMap<usize, Pair>, Vec<bool>) {
+    let (mut pairs, mut is_in_pair, mut first_rows) =
+        (FxHashMap::default(), vec![false; sums.len()], FxHashMap::default());
+    for index in sums.clone() {
+        let sum = program.sum(index);
+        let &[a, b] = sum.sources else { continue };
+        let (Some(a), Some(b)) = (program.producer(a), program.producer(b)) else { continue };
+        if sum.row.is_none() || program.reads_c(&sum) || program.variable {
+            continue;
+        }
+        let Some(first) = first_rows.insert((a, b), index) else { continue };
+        let is_private = |temporary: usize| sums.contains(&temporary) && uses[temporary] == 2;
+        // The order of two terms matters, unless neither is scaled.
+        let may_swap = sum.terms().chain(program.sum(first).terms()).all(|term| term.is_unit());
+        let (own, other) = if is_private(a) {
+            (a, b)
+        } else if is_private(b) && may_swap {
+            (b, a)
+        } else {
+            continue;
+        };
+        pairs.insert(index, Pair { sums: [first as u32, index as u32], own, other });
+        for member in [first, index, own] {
+            is_in_pair[member - sums.start] = true;
+        }
+    }
+    (pairs, is_in_pair)
 }
 
-impl Buffer {
-    fn new(program: &Program) -> Result<Self> {
-        let sums = if program.temporaries() == 0 { 0 } else { program.len() };
-        let mut uses_left = try_filled(WHAT, 0, sums)?;
-        for sum in program.sums().take(sums) {
-            for producer in sum.sources.iter().filter_map(|&source| program.producer(source)) {
-                uses_left[producer] += 1;
+impl Shape {
+    /// For a tile that will take this sum.
+    fn of(program: &Program, index: usize, ends_in_pairs: bool) -> Self {
+        let sum = program.sum(index);
+        let sources = match sum.sources.iter().filter_map(|&source| program.producer(source)).count() {
+            0 => Some(Home::B),
+            all if all == sum.sources.len() => Some(Home::Buffer),
+            _ => None,
+        };
+        let destinations = if sum.row.is_some() || ends_in_pairs { Home::C } else { Home::Buffer };
+        Self { sources, destinations, is_butterfly: false, ends_in_pairs, sums: 0, terms: sum.sources.len() as u32 }
+    }
+}
+
+impl Tile {
+    fn find_butterfly(&mut self, program: &Program) {
+        let &[first, second] = &self.sums[..] else { return };
+        let reads_c = program.reads_c(&program.sum(first as usize));
+        if program.variable || reads_c || self.shape.sources.is_none() || self.shape.ends_in_pairs {
+            return;
+        }
+        for sums in [[first, second], [second, first]] {
+            let [sum, difference] = sums.map(|index| program.sum(index as usize).coefficients);
+            if sum == [1.0, 1.0] && (difference == [1.0, -1.0] || difference == [-1.0, 1.0]) {
+                (self.sums, self.is_reversed) = (sums[..].into(), difference[0] < 0.0);
+                self.shape.is_butterfly = true;
             }
         }
-        Ok(Self { rows: 0, free: try_with_capacity(WHAT, sums)?, row_of: try_filled(WHAT, 0, sums)?, uses_left })
-    }
-
-    fn read(&mut self, sum: usize, uses: u32) -> u32 {
-        self.uses_left[sum] -= uses;
-        if self.uses_left[sum] == 0 {
-            self.free.push(self.row_of[sum]);
-        }
-        self.row_of[sum]
-    }
-
-    fn write(&mut self, sum: usize) -> u32 {
-        if self.free.is_empty() {
-            self.free.push(self.rows);
-            self.rows += 1;
-        }
-        self.row_of[sum] = self.free.pop().unwrap_or_default();
-        self.row_of[sum]
     }
 }
