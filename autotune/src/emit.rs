@@ -56,7 +56,8 @@ pub struct Options {
 
 pub fn emit<T: Scalar>(options: &Options) -> Result<Status> {
     ensure!(options.product.target.is_none(), "--target does not apply to source; tell its compiler instead");
-    let is_complex = options.product.complex || options.product.has_complex_scalars();
+    let Product { alpha, beta, complex, .. } = options.product;
+    let is_complex = complex || alpha.im != 0.0 || beta.is_some_and(|beta| beta.im != 0.0);
     ensure!(!is_complex, "emitted kernels are real; for complex B and C alone, call one with twice the columns");
     let input = options.a.as_deref().filter(|path| !files::is_standard(path));
     files::check_output("--out", &options.out, input)?;

@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::table::{IN_BUFFER, Pass, Table};
-use super::tiles::Home;
+use super::tiles::{Home, Shape};
 use super::vector::{Array, Vector, Vectors};
 use crate::base::error::Result;
 use crate::base::target::{Target, has_fma};
@@ -23,12 +23,17 @@ use crate::system::caches::{CacheLine, LINE};
 const MOST_VECTORS: usize = 5;
 /// For a number of terms that is not compiled in.
 const ANY: usize = 0;
+/// What a tile reads: either B or the buffer; both, which takes longer; or [folded](Shape::folds_sources) rows of B.
+const ONE: u8 = 0;
+const BOTH: u8 = 1;
+const FOLDED: u8 = 2;
 /// So many bytes of temporaries are kept on the stack, which spares short calls the way to the thread's buffer.
 const STACK_BYTES: usize = 12 << 10;
 
 pub(super) struct ProductBody<T> {
     table: Table<T>,
     beta: T,
+    has_beta: bool,
     /// The longest that the CPU has.
     vector_bytes: usize,
     has_fma: bool,
@@ -47,7 +52,7 @@ impl<T: Vectors> ProductBody<T> {
         let (table, beta) = (Table::new(program, most_sums)?, T::from_f64(program.beta));
         let bytes = table.buffer_rows * MOST_VECTORS * vector_bytes;
         let buffer_bytes = if bytes <= STACK_BYTES { 0 } else { bytes };
-        Ok(Self { table, beta, vector_bytes, has_fma: has_fma(), buffer_bytes })
+        Ok(Self { table, beta, has_beta: program.beta != 0.0, vector_bytes, has_fma: has_fma(), buffer_bytes })
     }
 }
 
@@ -121,6 +126,7 @@ impl<T: Vectors> ProductBody<T> {
             let mut strip = Strip {
                 homes: &[in_strip(panel.places[0]), temporaries, in_strip(panel.places[1])],
                 beta: self.beta,
+                has_beta: self.has_beta,
                 rows: self.table.rows.as_ptr(),
                 coefficients: self.table.coefficients.as_ptr(),
             };
@@ -154,6 +160,18 @@ impl<V: Copy, const VECTORS: usize> Row<V, VECTORS> {
     }
 
     #[inline(always)]
+    unsafe fn read(&self) -> [V; VECTORS] {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut values = [self.first.read_unaligned(); VECTORS];
+            for vector in 1..VECTORS {
+                values[vector] = self.at(vector).read_unaligned();
+            }
+            values
+        }
+    }
+
+    #[inline(always)]
     unsafe fn write(&self, values: [V; VECTORS]) {
         for vector in 0..VECTORS {
             // SAFETY: the caller's promise.
@@ -182,6 +200,7 @@ struct Strip<'a, T> {
     /// By [`Home`]. If the array were in here, indexing it would keep the other fields out of registers.
     homes: &'a [Rows; 3],
     beta: T,
+    has_beta: bool,
     rows: *const u32,
     coefficients: *const T,
 }
@@ -190,41 +209,64 @@ impl<T: Vectors> Strip<'_, T> {
     #[inline(always)]
     unsafe fn all_passes<V: Vector<Element = T>, const VECTORS: usize>(&mut self, passes: &[Pass]) {
         // Short sums spend as long on their loop as in it. Only the usual strips get the code to do without.
-        let unrolls = const { VECTORS >= 4 && size_of::<V>() >= 32 } && self.beta == T::default();
+        let unrolls = const { VECTORS >= 4 && size_of::<V>() >= 32 } && !self.has_beta;
         for pass in passes {
+            let reads = match pass.shape {
+                Shape { folds_sources: true, .. } => FOLDED,
+                Shape { sources: None, .. } => BOTH,
+                _ => ONE,
+            };
             // SAFETY: the caller's promise.
             unsafe {
-                match (pass.shape.sources.is_none(), pass.shape.sums, pass.shape.terms) {
+                match (reads, pass.shape.sums, pass.shape.terms) {
                     _ if pass.shape.is_butterfly => self.butterflies::<V, VECTORS>(pass),
-                    (false, 1, 2) if unrolls => self.pass::<V, VECTORS, 1, 2, false>(pass),
-                    (false, 1, 3) if unrolls => self.pass::<V, VECTORS, 1, 3, false>(pass),
-                    (false, 1, 4) if unrolls => self.pass::<V, VECTORS, 1, 4, false>(pass),
-                    (false, 2, 2) if unrolls => self.pass::<V, VECTORS, 2, 2, false>(pass),
-                    (false, 2, 3) if unrolls => self.pass::<V, VECTORS, 2, 3, false>(pass),
-                    (true, 1, 2) if unrolls => self.pass::<V, VECTORS, 1, 2, true>(pass),
-                    (true, 1, 3) if unrolls => self.pass::<V, VECTORS, 1, 3, true>(pass),
-                    (false, 1, _) => self.pass::<V, VECTORS, 1, ANY, false>(pass),
-                    (false, 2, _) => self.pass::<V, VECTORS, 2, ANY, false>(pass),
-                    (false, 3, _) => self.pass::<V, VECTORS, 3, ANY, false>(pass),
-                    (false, _, _) => self.pass::<V, VECTORS, 4, ANY, false>(pass),
-                    (true, 1, _) => self.pass::<V, VECTORS, 1, ANY, true>(pass),
-                    (true, 2, _) => self.pass::<V, VECTORS, 2, ANY, true>(pass),
-                    (true, 3, _) => self.pass::<V, VECTORS, 3, ANY, true>(pass),
-                    (true, _, _) => self.pass::<V, VECTORS, 4, ANY, true>(pass),
+                    (ONE, 1, 2) if unrolls => self.pass::<V, VECTORS, 1, 2, ONE>(pass),
+                    (ONE, 1, 3) if unrolls => self.pass::<V, VECTORS, 1, 3, ONE>(pass),
+                    (ONE, 1, 4) if unrolls => self.pass::<V, VECTORS, 1, 4, ONE>(pass),
+                    (ONE, 2, 2) if unrolls => self.pass::<V, VECTORS, 2, 2, ONE>(pass),
+                    (ONE, 2, 3) if unrolls => self.pass::<V, VECTORS, 2, 3, ONE>(pass),
+                    (BOTH, 1, 2) if unrolls => self.pass::<V, VECTORS, 1, 2, BOTH>(pass),
+                    (BOTH, 1, 3) if unrolls => self.pass::<V, VECTORS, 1, 3, BOTH>(pass),
+                    (FOLDED, 1, 2) if unrolls => self.pass::<V, VECTORS, 1, 2, FOLDED>(pass),
+                    (ONE, 1, _) => self.pass::<V, VECTORS, 1, ANY, ONE>(pass),
+                    (ONE, 2, _) => self.pass::<V, VECTORS, 2, ANY, ONE>(pass),
+                    (ONE, 3, _) => self.pass::<V, VECTORS, 3, ANY, ONE>(pass),
+                    (ONE, _, _) => self.pass::<V, VECTORS, 4, ANY, ONE>(pass),
+                    (FOLDED, 1, _) => self.pass::<V, VECTORS, 1, ANY, FOLDED>(pass),
+                    (FOLDED, 2, _) => self.pass::<V, VECTORS, 2, ANY, FOLDED>(pass),
+                    (FOLDED, 3, _) => self.pass::<V, VECTORS, 3, ANY, FOLDED>(pass),
+                    (FOLDED, _, _) => self.pass::<V, VECTORS, 4, ANY, FOLDED>(pass),
+                    (BOTH, 1, _) => self.pass::<V, VECTORS, 1, ANY, BOTH>(pass),
+                    (BOTH, 2, _) => self.pass::<V, VECTORS, 2, ANY, BOTH>(pass),
+                    (BOTH, 3, _) => self.pass::<V, VECTORS, 3, ANY, BOTH>(pass),
+                    (_, _, _) => self.pass::<V, VECTORS, 4, ANY, BOTH>(pass),
                 }
             }
         }
     }
 
-    /// The next row of the table, as a source. Finding it takes as long as the arithmetic if it may be in either place.
+    /// The values of the table's next source.
     #[inline(always)]
-    unsafe fn next_source<V, const VECTORS: usize, const BOTH: bool>(&mut self, usual: Rows) -> Row<V, VECTORS> {
-        // SAFETY: the caller's promise.
-        let row = unsafe { take(&mut self.rows) };
-        if !BOTH {
-            return usual.get(row);
+    unsafe fn next_source<V: Vector<Element = T>, const VECTORS: usize, const READS: u8>(
+        &mut self,
+        usual: Rows,
+    ) -> [V; VECTORS] {
+        // SAFETY: as in `pass`.
+        unsafe {
+            let row = take(&mut self.rows);
+            if READS == BOTH {
+                return self.homes[usize::from(row & IN_BUFFER != 0)].get(row & !IN_BUFFER).read();
+            }
+            let mut values: [V; VECTORS] = usual.get(row).read();
+            if READS == FOLDED {
+                let second: [V; VECTORS] = usual.get(take(&mut self.rows)).read();
+                let factor = V::splat(take(&mut self.coefficients));
+                for vector in 0..VECTORS {
+                    values[vector] = second[vector].multiply_add(factor, values[vector]);
+                }
+            }
+            values
         }
-        self.homes[usize::from(row & IN_BUFFER != 0)].get(row & !IN_BUFFER)
     }
 
     /// Writes the two rows of C that are made of this temporary and another.
@@ -267,7 +309,7 @@ impl<T: Vectors> Strip<'_, T> {
         }
     }
 
-    /// A number of `TERMS` implies that beta is zero. `BOTH` says that the tiles read both B and the buffer.
+    /// A number of `TERMS` implies that beta is zero.
     // Unoptimised, all its copies in one function would take hundreds of kilobytes of stack.
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn pass<
@@ -275,7 +317,7 @@ impl<T: Vectors> Strip<'_, T> {
         const VECTORS: usize,
         const SUMS: usize,
         const TERMS: usize,
-        const BOTH: bool,
+        const READS: u8,
     >(
         &mut self,
         &Pass { tiles, shape }: &Pass,
@@ -283,12 +325,15 @@ impl<T: Vectors> Strip<'_, T> {
         let sources = self.homes[shape.sources.unwrap_or(Home::B) as usize];
         let destinations = self.homes[shape.destinations as usize];
         let terms = if TERMS == ANY { shape.terms as usize } else { TERMS };
-        let reads_c = TERMS == ANY && shape.destinations == Home::C && self.beta != T::default();
+        let reads_c = TERMS == ANY && shape.destinations == Home::C && self.has_beta;
         // SAFETY: the table has these rows and coefficients next. It names only rows of B and C, and rows of the buffer
         // that an earlier tile has written.
         unsafe {
             for _ in 0..tiles {
-                let (mut totals, end) = ([[V::splat(T::default()); VECTORS]; SUMS], self.rows.add(terms));
+                let (mut totals, end) = (
+                    [[V::splat(T::default()); VECTORS]; SUMS],
+                    self.rows.add(if READS == FOLDED { 2 * terms } else { terms }),
+                );
                 if reads_c {
                     for sum in 0..SUMS {
                         let old = destinations.get::<V, VECTORS>(*end.add(sum));
@@ -297,18 +342,18 @@ impl<T: Vectors> Strip<'_, T> {
                         }
                     }
                 } else if terms > 0 {
-                    let source = self.next_source::<V, VECTORS, BOTH>(sources);
+                    let source = self.next_source::<V, VECTORS, READS>(sources);
                     for sum in 0..SUMS {
                         let factor = V::splat(take(&mut self.coefficients));
                         for vector in 0..VECTORS {
-                            totals[sum][vector] = source.at(vector).read_unaligned().times(factor);
+                            totals[sum][vector] = source[vector].times(factor);
                         }
                     }
                 }
                 while self.rows != end {
-                    let source = self.next_source::<V, VECTORS, BOTH>(sources);
+                    let source = self.next_source::<V, VECTORS, READS>(sources);
                     for vector in 0..VECTORS {
-                        let value = source.at(vector).read_unaligned();
+                        let value = source[vector];
                         for sum in 0..SUMS {
                             let factor = V::splat(*self.coefficients.add(sum));
                             totals[sum][vector] = value.multiply_add(factor, totals[sum][vector]);

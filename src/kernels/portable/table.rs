@@ -2,7 +2,7 @@
 //!
 //! A temporary gives its row of the buffer back after its last use, so that the buffer stays in the first-level cache.
 
-use super::tiles::{Shape, Tile, group};
+use super::tiles::{Shape, Tile, folded, group};
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
 use crate::kernels::levels::WHAT;
@@ -25,7 +25,7 @@ pub(super) struct Table<T> {
     pub passes: Vec<Pass>,
     /// For each tile, its sources and then its destinations. A pair has its other source and two rows of C instead of one.
     pub rows: Vec<u32>,
-    /// For each term of each tile, one for each sum. Then come the four of each pair.
+    /// For each term of each tile, one for each sum, after that of a folded source. Then come the four of each pair.
     pub coefficients: Vec<T>,
     pub buffer_rows: usize,
     /// For a variable program, the term that each coefficient belongs to.
@@ -65,10 +65,15 @@ impl<T: Scalar> Table<T> {
         }
         for position in 0..sources.len() {
             let source = sources[if tile.is_reversed { 1 - position } else { position }];
-            self.rows.push(match program.producer(source) {
-                Some(producer) => buffer.read(producer, shape.sums.into()) | mark,
-                None => source,
-            });
+            match program.producer(source) {
+                Some(producer) if shape.folds_sources => {
+                    let (first, factor, second) = folded(program, producer).expect("only such sums are folded");
+                    self.rows.extend([first, second]);
+                    self.coefficients.push(T::from_f64(factor));
+                }
+                Some(producer) => self.rows.push(buffer.read(producer, shape.sums.into()) | mark),
+                None => self.rows.push(source),
+            }
             if shape.is_butterfly {
                 continue;
             }

@@ -3,8 +3,8 @@
 //! A tile can run where its first sum stands in the program, since all that its sums need exists by then. Neighbouring
 //! tiles are then sorted, so that those of one shape follow each other.
 //!
-//! Most of the time goes into storing temporaries and loading them again. Symmetries make many short sums, so two of
-//! their patterns get loops of their own: butterflies, and [pairs](Pair).
+//! Most of the time goes into storing temporaries and loading them again. Symmetries make many short sums, so three of
+//! their patterns get loops of their own: butterflies, folded sources and [pairs](Pair).
 
 use std::ops::Range;
 
@@ -13,8 +13,8 @@ use smallvec::SmallVec;
 
 use crate::math::program::{Program, Value};
 
-/// Sorting more tiles together would keep too many temporaries waiting.
-const SORTED_TILES: usize = 48;
+/// Tiles are sorted together until they write this many temporaries, which still fit the first-level cache.
+const SORTED_TEMPORARIES: usize = 48;
 
 /// Where a row is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +31,8 @@ pub(super) struct Shape {
     pub destinations: Home,
     /// The sum and then the difference of two sources, which symmetries make many of. It has no coefficients.
     pub is_butterfly: bool,
+    /// Whether each source is a row of B plus a multiple of another, which is computed as it is needed and never stored.
+    pub folds_sources: bool,
     /// Whether each sum goes on into a [`Pair`], and is never stored.
     pub ends_in_pairs: bool,
     pub sums: u8,
@@ -93,13 +95,29 @@ pub(super) fn group(program: &Program, sums: Range<usize>, most_sums: usize, use
     }
     tiles.sort_by_key(|(position, _)| *position);
     let mut tiles: Vec<Tile> = tiles.into_iter().map(|(_, tile)| tile).collect();
+    fold_sources(program, &sums, uses, &mut tiles);
     for tile in &mut tiles {
         tile.find_butterfly(program);
     }
-    for some in tiles.chunks_mut(SORTED_TILES) {
-        some.sort_by_key(|tile| (tile.depth, tile.shape));
-    }
+    sort(&mut tiles);
     tiles
+}
+
+/// Sorts stretches of tiles by depth and shape. A stretch ends where a block of the program seems to.
+fn sort(tiles: &mut [Tile]) {
+    let (mut first, mut temporaries) = (0, 0);
+    for end in 1..=tiles.len() {
+        let Tile { shape, depth, .. } = tiles[end - 1];
+        if shape.destinations == Home::Buffer {
+            temporaries += usize::from(shape.sums);
+        }
+        let ends_block = shape.destinations == Home::C && tiles.get(end).is_some_and(|next| next.depth < depth);
+        let most = if ends_block { SORTED_TEMPORARIES / 2 } else { SORTED_TEMPORARIES };
+        if temporaries >= most || end == tiles.len() {
+            tiles[first..end].sort_by_key(|tile| (tile.depth, tile.shape));
+            (first, temporaries) = (end, 0);
+        }
+    }
 }
 
 /// The pairs, each under the position of its second row, and whether each sum is a pair's row or its own temporary.
@@ -132,6 +150,35 @@ fn find_pairs(program: &Program, sums: &Range<usize>, uses: &[u32]) -> (FxHashMa
     (pairs, is_in_pair)
 }
 
+/// Finds the tiles that can fold their sources, and takes those sources out of the other tiles.
+fn fold_sources(program: &Program, sums: &Range<usize>, uses: &[u32], tiles: &mut Vec<Tile>) {
+    let mut is_folded = vec![false; sums.len()];
+    for tile in tiles.iter_mut().filter(|tile| tile.shape.sources == Some(Home::Buffer) && !program.variable) {
+        let producers =
+            program.sum(tile.sums[0] as usize).sources.iter().filter_map(|&source| program.producer(source));
+        let is_private = |index: usize| sums.contains(&index) && uses[index] as usize == tile.sums.len();
+        if producers.clone().all(|index| is_private(index) && folded(program, index).is_some()) {
+            (tile.shape.sources, tile.shape.folds_sources) = (Some(Home::B), true);
+            producers.for_each(|index| is_folded[index - sums.start] = true);
+        }
+    }
+    for tile in tiles.iter_mut() {
+        tile.sums.retain(|index| !is_folded[*index as usize - sums.start]);
+        tile.shape.sums = tile.sums.len() as u8;
+    }
+    tiles.retain(|tile| !tile.sums.is_empty());
+}
+
+/// A sum as one row of B plus a multiple of another, rounded once, if it is that.
+pub(super) fn folded(program: &Program, index: usize) -> Option<(Value, f64, Value)> {
+    let sum = program.sum(index);
+    match (sum.sources, sum.coefficients) {
+        _ if sum.sources.iter().any(|&source| program.producer(source).is_some()) => None,
+        (&[a, b], &[1.0, factor]) | (&[b, a], &[factor @ -1.0, 1.0]) => Some((a, factor, b)),
+        _ => None,
+    }
+}
+
 impl Shape {
     /// For a tile that will take this sum.
     fn of(program: &Program, index: usize, ends_in_pairs: bool) -> Self {
@@ -142,7 +189,15 @@ impl Shape {
             _ => None,
         };
         let destinations = if sum.row.is_some() || ends_in_pairs { Home::C } else { Home::Buffer };
-        Self { sources, destinations, is_butterfly: false, ends_in_pairs, sums: 0, terms: sum.sources.len() as u32 }
+        Self {
+            sources,
+            destinations,
+            is_butterfly: false,
+            folds_sources: false,
+            ends_in_pairs,
+            sums: 0,
+            terms: sum.sources.len() as u32,
+        }
     }
 }
 
@@ -150,7 +205,12 @@ impl Tile {
     fn find_butterfly(&mut self, program: &Program) {
         let &[first, second] = &self.sums[..] else { return };
         let reads_c = program.reads_c(&program.sum(first as usize));
-        if program.variable || reads_c || self.shape.sources.is_none() || self.shape.ends_in_pairs {
+        if program.variable
+            || reads_c
+            || self.shape.sources.is_none()
+            || self.shape.ends_in_pairs
+            || self.shape.folds_sources
+        {
             return;
         }
         for sums in [[first, second], [second, first]] {
