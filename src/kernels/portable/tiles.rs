@@ -13,8 +13,8 @@ use smallvec::SmallVec;
 
 use crate::math::program::{Program, Value};
 
-/// Tiles are sorted together until they write this many temporaries, which still fit the first-level cache.
-const SORTED_TEMPORARIES: usize = 48;
+/// Sorting more tiles together would keep too many temporaries waiting.
+const SORTED_TILES: usize = 36;
 
 /// Where a row is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -99,25 +99,10 @@ pub(super) fn group(program: &Program, sums: Range<usize>, most_sums: usize, use
     for tile in &mut tiles {
         tile.find_butterfly(program);
     }
-    sort(&mut tiles);
-    tiles
-}
-
-/// Sorts stretches of tiles by depth and shape. A stretch ends where a block of the program seems to.
-fn sort(tiles: &mut [Tile]) {
-    let (mut first, mut temporaries) = (0, 0);
-    for end in 1..=tiles.len() {
-        let Tile { shape, depth, .. } = tiles[end - 1];
-        if shape.destinations == Home::Buffer {
-            temporaries += usize::from(shape.sums);
-        }
-        let ends_block = shape.destinations == Home::C && tiles.get(end).is_some_and(|next| next.depth < depth);
-        let most = if ends_block { SORTED_TEMPORARIES / 2 } else { SORTED_TEMPORARIES };
-        if temporaries >= most || end == tiles.len() {
-            tiles[first..end].sort_by_key(|tile| (tile.depth, tile.shape));
-            (first, temporaries) = (end, 0);
-        }
+    for some in tiles.chunks_mut(SORTED_TILES) {
+        some.sort_by_key(|tile| (tile.depth, tile.shape));
     }
+    tiles
 }
 
 /// The pairs, each under the position of its second row, and whether each sum is a pair's row or its own temporary.
