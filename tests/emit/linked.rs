@@ -192,9 +192,8 @@ fn a_hardened_process_runs_linked_kernels_and_tells_of_the_others() {
     link(Language::C, &sources.map(Result::unwrap));
     let refuse = libc::PR_MDWE_REFUSE_EXEC_GAIN as usize;
     // SAFETY: it only narrows what this process may do.
-    if Target::detect() == Target::Portable
-        || unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) } != 0
-    {
+    let outcome = unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) };
+    if outcome != 0 || Target::detect() == Target::Portable {
         return eprintln!("no PR_SET_MDWE, which came with Linux 6.3, or no generated code to refuse");
     }
 
