@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use num_complex::Complex;
 
@@ -71,6 +72,31 @@ impl<T: Element> FsSpmdm<T> {
     /// Like [`execute_batch`](Self::execute_batch), with the same bits, on the current rayon pool.
     pub fn par_execute_batch(&self, count: usize, b: &[T], c: &mut [T]) -> Result<()> {
         self.product.execute_batch(count, b, c, Threads::Pool)
+    }
+
+    /// Like [`execute`](Self::execute), for a B that the library cannot read as it lies.
+    ///
+    /// `pack(columns, panel)` writes those columns of B to `panel`, row by row with no gaps. Each panel is used while it
+    /// is in the cache, and B is never whole. A handle with a fixed layout takes all of B as one panel, and that layout
+    /// must store it like that.
+    ///
+    /// ```
+    /// # use fsspmdm::{FsSpmdm, Layout, Operator};
+    /// let a = Operator::from_entries((1, 1), [(0, 0, 3.0)])?;
+    /// let (bytes, mut c) = ([1u8, 2, 3], [0.0; 3]);
+    /// let widen = |columns: std::ops::Range<usize>, panel: &mut [f32]| {
+    ///     panel.iter_mut().zip(&bytes[columns]).for_each(|(entry, &byte)| *entry = byte.into());
+    /// };
+    /// FsSpmdm::<f32>::create(&a, Layout::about(64))?.execute_with_packer(widen, &mut c)?;
+    /// assert_eq!(c, [3.0, 6.0, 9.0]);
+    /// # Ok::<(), fsspmdm::Error>(())
+    /// ```
+    pub fn execute_with_packer<'c>(
+        &self,
+        mut pack: impl FnMut(Range<usize>, &mut [T]),
+        c: impl Into<Output<'c, T>>,
+    ) -> Result<()> {
+        self.product.execute_with_packer(&mut pack, c.into())
     }
 
     /// Like [`execute`](Self::execute), for callers that have only pointers. The layout must be fixed.

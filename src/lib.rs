@@ -56,6 +56,7 @@ pub use base::target::Target;
 pub use builder::Builder;
 pub use explain::{Explanation, Instructions};
 pub use handle::FsSpmdm;
+pub use kernels::custom::{MicroKernel, MicroKernelFn};
 pub use kernels::fallback::Fallback;
 pub use kernels::plan::{Kernel, Packing, Plan, Prefetch, Stores};
 pub use math::program::{Operations, Structure, Summation};

@@ -16,7 +16,7 @@ fn choices(seed: u64) -> Choices<'static> {
 }
 
 fn has_kernel(target: Target, kernel: Kernel) -> bool {
-    kernel != Kernel::Linked && (target != Target::Portable) == kernel.generates_code()
+    !matches!(kernel, Kernel::Linked | Kernel::Custom) && (target != Target::Portable) == kernel.generates_code()
 }
 
 fn random_cases(kernel: Kernel, count: u64) {

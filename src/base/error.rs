@@ -217,6 +217,15 @@ pub enum Error {
     #[error("invalid plan: {0}")]
     InvalidPlan(String),
 
+    /// A user's [`MicroKernel`](crate::MicroKernel) is not well formed, is wrong, or does not suit the product.
+    #[error("the micro-kernel {name:?} is refused: {why}")]
+    MicroKernel {
+        /// The name that it was given.
+        name: String,
+        /// What is the matter with it.
+        why: String,
+    },
+
     /// Another crate's view has steps between its entries that are neither row-major nor column-major.
     #[error("{what} has strides ({}, {}), but needs contiguous rows or columns in rising order", found.0, found.1)]
     Strides {

@@ -12,7 +12,8 @@ use crate::compile::core::Core;
 use crate::explain::{Explanation, explain};
 use crate::handle::FsSpmdm;
 use crate::kernels::job::Job;
-use crate::kernels::plan::Prefetch;
+use crate::kernels::list;
+use crate::kernels::plan::{Kernel, Plan, Prefetch};
 use crate::kernels::space::Space;
 use crate::math::algebra::{self, PieceOrder, Rewritten};
 use crate::math::program::{ComplexScaling, Operations, Program, Summation};
@@ -40,17 +41,17 @@ impl<'a, T: Element> Builder<'a, T> {
         observe::event(Event::Create, &format_args!("fsspmdm {} {target} m={m} n={n} k={k}", T::Real::PRECISION))?;
         ensure_room("a handle", 0)?;
         let prefetch = Prefetch::forced()?;
-        let prefetch = if self.plan.is_some() { None } else { prefetch };
+        let prefetch = if self.is_forced() { None } else { prefetch };
         let started = Instant::now();
         let lookup = self.lookup(target)?;
         self.with_job(target, lookup.as_ref(), |job, space, mut report| {
             let tuner = Tuner { job, space, effort: self.effort, prefetch, stopwatch: &stopwatch::on_sample::<2> };
-            let kernel = match self.plan {
+            let kernel = match self.forced_plan(space) {
                 Some(plan) => Compiled::new(job, plan)?,
                 None => tuner.choose(lookup.as_ref(), &mut report)?,
             };
             report.keep(kernel.plan, kernel.code_bytes(), "this plan was asked for");
-            let is_free_to_choose = self.plan.is_none() && self.only.is_none() && target != Target::Portable;
+            let is_free_to_choose = !self.is_forced() && self.only.is_none() && target != Target::Portable;
             let extras = Extras {
                 may_stream: prefetch.is_none_or(|prefetch| prefetch == Prefetch::NextPanel),
                 may_add_kinds: space.signature.favours_all_widths && is_free_to_choose,
@@ -68,18 +69,31 @@ impl<'a, T: Element> Builder<'a, T> {
     pub fn explain(&self) -> Result<Explanation> {
         let started = Instant::now();
         let target = settings::target(self.target)?;
-        self.with_job(target, None, |job, space, report| explain(job, space, self.plan, report, started))
+        self.with_job(target, None, |job, space, report| explain(job, space, self.forced_plan(space), report, started))
+    }
+
+    fn is_forced(&self) -> bool {
+        self.plan.is_some() || self.micro_kernel.is_some_and(|kernel| kernel.is_forced)
+    }
+
+    fn forced_plan(&self, space: &Space<'_>) -> Option<Plan> {
+        match self.plan {
+            None if self.is_forced() => Some(list::strategy(Kernel::Custom).usual(space, None)),
+            plan => plan,
+        }
     }
 
     /// The wisdom for this product, unless the plan is forced.
     fn lookup(&self, target: Target) -> Result<Option<Lookup<'a>>> {
-        if self.plan.is_some() {
+        if self.is_forced() {
             return Ok(None);
         }
         let Self { a, updatable, stores, only, .. } = *self;
         let (scaling, summation) = (self.scaling()?, Summation::chosen(self.summation)?);
         let signature = &self.signature()?;
-        Ok(Lookup::new(self.wisdom, &Question { a, scaling, summation, updatable, signature, stores, only, target }))
+        let micro_kernel = self.micro_kernel.map(|kernel| kernel.name);
+        let question = Question { a, scaling, summation, updatable, signature, stores, only, micro_kernel, target };
+        Ok(Lookup::new(self.wisdom, &question))
     }
 
     fn scaling(&self) -> Result<ComplexScaling> {
@@ -145,11 +159,12 @@ impl<'a, T: Element> Builder<'a, T> {
             // Wider sums leave little more than the last rounding.
             let narrowing = program.precision.epsilon() / T::Real::PRECISION.epsilon();
             let error_bound = if narrowing < 1.0 { 0.5 + narrowing * error_bound } else { error_bound };
-            let space = Space { program, operations, signature, core, stores: self.stores, only: self.only };
+            let (stores, only, micro_kernel) = (self.stores, self.only, self.micro_kernel.as_ref());
+            let space = Space { program, operations, signature, core, stores, only, micro_kernel };
             let entries = self.a.stored_entries();
             let report = Report { entries, plain_operations, structure, error_bound, ..Report::new(&space, target) };
             let report = if T::IS_COMPLEX { report.for_complex(self.a, signature.preparation) } else { report };
-            finish(&Job::new(program, signature, target), &space, report)
+            finish(&Job { micro_kernel, ..Job::new(program, signature, target) }, &space, report)
         })
     }
 }

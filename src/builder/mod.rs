@@ -11,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::scalar::{Element, Precision, Scalar};
 use crate::base::target::Target;
 use crate::handle::FsSpmdm;
+use crate::kernels::custom::{MicroKernel, TileKernel};
 use crate::kernels::plan::{Kernel, Plan, Stores};
 use crate::math::program::Summation;
 use crate::matrix::layout::Layout;
@@ -44,6 +45,7 @@ pub struct Builder<'a, T: Element> {
     target: Option<Target>,
     only: Option<(Kernel, Option<usize>)>,
     plan: Option<Plan>,
+    micro_kernel: Option<TileKernel>,
     updatable: bool,
     wisdom: Option<&'a Wisdom>,
 }
@@ -75,6 +77,7 @@ impl<'a, T: Element> Builder<'a, T> {
             target: None,
             only: None,
             plan: None,
+            micro_kernel: None,
             updatable: false,
             wisdom: None,
         }
@@ -143,6 +146,11 @@ impl<'a, T: Element> Builder<'a, T> {
     /// Compiles this plan and times nothing. A plan that cannot run this product makes create fail.
     pub fn plan(self, plan: Plan) -> Self {
         Self { plan: Some(plan), ..self }
+    }
+
+    /// Lets the user's own kernel race the built-in ones, or run without a race if it is forced.
+    pub fn micro_kernel(self, micro_kernel: MicroKernel<T::Real>) -> Self {
+        Self { micro_kernel: Some(micro_kernel.kernel), ..self }
     }
 
     /// Allows [`FsSpmdm::update`]. Summation is then plain, and stored zeros are part of A's structure.

@@ -240,7 +240,15 @@ impl<'a, T: Scalar> FusedBuilder<'a, T> {
         with_default_float_mode(|| {
             let GraphProgram { ref program, structure, error_bound, plain_operations, entries } = self.program()?;
             let (operations, core) = (program.operations(), Core::of(target));
-            let space = Space { program, operations, signature, core, stores: Stores::NonTemporal, only: None };
+            let space = Space {
+                program,
+                operations,
+                signature,
+                core,
+                stores: Stores::NonTemporal,
+                only: None,
+                micro_kernel: None,
+            };
             let report = Report { entries, plain_operations, structure, error_bound, ..Report::new(&space, target) };
             finish(&Job::new(program, signature, target), &space, report)
         })

@@ -19,7 +19,7 @@ use crate::system::float_mode::with_default_float_mode;
 #[derive(Clone)]
 pub struct Gemm<T> {
     /// Compiled for `T`.
-    kernel: Arc<CompiledGemm>,
+    pub(super) kernel: Arc<CompiledGemm>,
     element: PhantomData<T>,
 }
 
@@ -28,7 +28,13 @@ impl<T: Scalar> Gemm<T> {
     #[inline]
     #[track_caller]
     pub fn dispatch(descriptor: &Descriptor) -> Result<Self> {
-        Ok(Self { kernel: registry::dispatch::<T>(descriptor)?, element: PhantomData })
+        Ok(Self::of(registry::dispatch::<T>(descriptor)?))
+    }
+
+    /// The kernel must have been compiled for `T`.
+    #[inline]
+    pub(super) fn of(kernel: Arc<CompiledGemm>) -> Self {
+        Self { kernel, element: PhantomData }
     }
 
     /// The product as [source text](crate::emit) in C or Rust, with the same bits. Its function takes A, B and C.
@@ -137,7 +143,11 @@ impl<T: Scalar> Gemm<T> {
 /// One line that names everything the kernel was compiled for.
 impl<T> fmt::Display for Gemm<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kernel.problem.fmt(f)
+        self.kernel.problem.fmt(f)?;
+        match self.kernel.micro_kernel() {
+            Some(name) => write!(f, " micro-kernel={name}"),
+            None => Ok(()),
+        }
     }
 }
 

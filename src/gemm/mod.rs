@@ -10,6 +10,7 @@
 //! # Ok::<(), fsspmdm::Error>(())
 //! ```
 
+mod custom;
 mod handle;
 
 pub use crate::kernels::gemm::{Batch, Descriptor, Transpose};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::custom::TileKernel;
 use super::plan::{Packing, Plan, Prefetch};
 use crate::base::error::{Error, Result};
 use crate::base::target::Target;
@@ -27,11 +28,12 @@ pub(crate) struct Job<'a> {
     pub sums: Range<usize>,
     /// A candidate is only timed, so it is spared the code that the kept kernel has for other ranges of columns.
     pub is_candidate: bool,
+    pub micro_kernel: Option<&'a TileKernel>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(program: &'a Program, signature: &'a Signature, target: Target) -> Self {
-        Self { program, signature, target, sums: 0..program.len(), is_candidate: false }
+        Self { program, signature, target, sums: 0..program.len(), is_candidate: false, micro_kernel: None }
     }
 
     pub fn core(&self) -> Result<Core> {

@@ -109,6 +109,7 @@ pub(crate) fn seeds(space: &Space<'_>) -> Seeds {
         return seeds;
     }
     if space.core.is_none() {
+        seeds.plans.extend(strategy(Kernel::Custom).seeds(space));
         seeds.plans.push(portable(space));
         return seeds;
     }

@@ -1,6 +1,7 @@
 //! How to run a program: plans, and the kinds of kernel. `docs/extending.md` shows how to add a kind.
 
 // The one list of kernel kinds: their folders, and what is in them.
+pub mod custom;
 pub mod linked;
 mod portable;
 mod sliced;
@@ -24,6 +25,8 @@ macro_rules! with_kernel_kinds {
             Sliced = "sliced" => sliced::Sliced,
             /// [Emitted](crate::emit) source that the program has compiled and [linked in](crate::registry::link).
             Linked = "linked" => linked::Linked,
+            /// The user's own [`MicroKernel`](crate::MicroKernel), on rows that share their columns.
+            Custom = "custom" => custom::Custom,
         }
     };
 }

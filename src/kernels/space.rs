@@ -1,5 +1,6 @@
 //! What strategies know about a job when they propose plans for it.
 
+use super::custom::TileKernel;
 use super::plan::{Kernel, Plan, Stores};
 use crate::compile::core::Core;
 use crate::compile::ir::Machine;
@@ -23,6 +24,7 @@ pub(crate) struct Space<'a> {
     pub stores: Stores,
     /// The only kernel, and perhaps the only width, that may be kept.
     pub only: Option<(Kernel, Option<usize>)>,
+    pub micro_kernel: Option<&'a TileKernel>,
 }
 
 impl Space<'_> {

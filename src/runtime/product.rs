@@ -1,5 +1,7 @@
 //! The checked calls of C = alpha·A·B + beta·C, and the short cuts that keep the smallest of them fast.
 
+use std::ops::Range;
+
 use super::compiled::Call;
 use super::engine::{Engine, Threads};
 use super::history::History;
@@ -10,7 +12,9 @@ use crate::math::program::NewValues;
 use crate::matrix::signature::{Given, Signature};
 use crate::matrix::storage::{Storage, check_length};
 use crate::matrix::strided::Strided;
-use crate::matrix::view::{Input, Output};
+use crate::matrix::view::{Input, MatMut, MatRef, Output};
+use crate::system::caches::Caches;
+use crate::system::room::try_filled;
 
 pub(crate) struct Product {
     direct: Option<(Entry, *const u8)>,
@@ -128,7 +132,7 @@ impl Product {
             // SAFETY: B and C are in that layout, and the borrows keep them apart.
             return unsafe { typical.execute_raw(b_start, c_start) };
         }
-        let n = self.columns_of(b, c);
+        let n = self.columns_of(b, c, self.storages.map(|storage| storage.rows));
         let storages = [self.signature.admit::<T>(0, "B", n, b)?, self.signature.admit::<T>(1, "C", n, c)?];
         // SAFETY: B and C are as large as their storage says, and the borrows keep them apart.
         unsafe {
@@ -139,17 +143,41 @@ impl Product {
         }
     }
 
-    /// The number of columns that a call means.
+    /// The number of columns that a call means, whose two operands have so many rows.
     #[inline]
-    fn columns_of(&self, b: Given, c: Given) -> usize {
-        let [of_b, of_c] = &self.storages;
+    fn columns_of(&self, b: Given, c: Given, [b_rows, c_rows]: [usize; 2]) -> usize {
         match (b, c) {
-            _ if self.signature.is_fixed => of_b.columns,
+            _ if self.signature.is_fixed => self.storages[0].columns,
             (Given::View(view), _) | (_, Given::View(view)) => view.columns,
             (Given::Slice(b_len), Given::Slice(c_len)) => {
-                b_len.checked_div(of_b.rows).or(c_len.checked_div(of_c.rows)).unwrap_or(0)
+                b_len.checked_div(b_rows).or(c_len.checked_div(c_rows)).unwrap_or(0)
             }
         }
+    }
+
+    pub fn execute_with_packer<T: Element>(
+        &self,
+        pack: &mut dyn FnMut(Range<usize>, &mut [T]),
+        c: Output<'_, T>,
+    ) -> Result<()> {
+        let ((c_start, c), k) = (c.given("C")?, self.storages[0].rows);
+        let n = self.columns_of(c, c, [self.storages[1].rows; 2]);
+        let whole_c = self.signature.admit::<T>(1, "C", n, c)?;
+        // Half of the second-level cache is left to A and C.
+        let cached_columns = Caches::of_this_machine().second / 2 / (k.max(1) * size_of::<T>());
+        let width = if self.signature.is_fixed { n } else { cached_columns.clamp(1, 512).next_multiple_of(16).min(n) };
+        let mut panel = try_filled("a panel of B", T::default(), k.saturating_mul(width))?;
+        for first in (0..n).step_by(width.max(1)) {
+            let columns = width.min(n - first);
+            let panel = &mut panel[..k * columns];
+            pack(first..first + columns, panel);
+            let start = c_start.wrapping_add(first * whole_c.steps().1);
+            // SAFETY: these columns are part of C, which is borrowed.
+            let part =
+                unsafe { MatMut::from_raw_parts(start, (whole_c.rows, columns), whole_c.order, whole_c.leading) }?;
+            self.execute_checked(MatRef::new(panel, k, columns)?.into(), part.into(), Threads::Caller)?;
+        }
+        Ok(())
     }
 
     /// `count` products on matrices that follow each other in `b` and `c`.

@@ -115,7 +115,10 @@ impl Tuner<'_> {
             Some("the effort level asks for no timing")
         } else if has_empty_operand || self.job.program.coefficients().is_empty() {
             Some("there is nothing to time")
-        } else if self.effort == Effort::Measure && list::strategy(seeds[0].kernel).is_certain(self.space) {
+        } else if self.effort == Effort::Measure
+            && list::strategy(seeds[0].kernel).is_certain(self.space)
+            && self.job.micro_kernel.is_none()
+        {
             Some("no other kind of kernel comes close on such a product")
         } else if seeds[0] == list::portable(self.space) || seeds[0].kernel == Kernel::Linked {
             Some("there is no other candidate")
@@ -231,7 +234,15 @@ mod tests {
         let (operations, core) = (program.operations(), Some(Core::of(target)?));
         let tuner = Tuner {
             job: &Job::new(program, signature, target),
-            space: &Space { program, operations, signature, core, stores: Stores::Cached, only: None },
+            space: &Space {
+                program,
+                operations,
+                signature,
+                core,
+                stores: Stores::Cached,
+                only: None,
+                micro_kernel: None,
+            },
             effort: Effort::Measure,
             prefetch: None,
             stopwatch: &|_| Ok(Box::new(Scripted { microseconds, measurements: 0, disturbed: Vec::new() })),

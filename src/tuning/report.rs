@@ -77,6 +77,8 @@ pub struct Report {
     /// Why generated code could not be used, if so. The plan's kernel then tells what runs instead: one that is
     /// [linked in](Kernel::Linked), or the slower [portable](Kernel::Portable) one.
     pub fallback: Option<Fallback>,
+    /// The name of the user's [`MicroKernel`](crate::MicroKernel), if one was given. [`Kernel::Custom`] plans run it.
+    pub micro_kernel: Option<&'static str>,
     /// Whether the plan came from [wisdom](crate::wisdom), so that nothing was timed.
     pub from_wisdom: bool,
     /// The plan for batches, and for calls that are seen to walk through memory, if there is one.
@@ -108,6 +110,7 @@ impl Report {
             candidates: Vec::new(),
             plan: list::portable(space),
             fallback: None,
+            micro_kernel: space.micro_kernel.map(|kernel| kernel.name),
             from_wisdom: false,
             streaming_plan: None,
             create_time: Duration::ZERO,
@@ -219,6 +222,9 @@ impl fmt::Display for Report {
                 Outcome::Untimed(why) => writeln!(f, "not timed: {why}")?,
                 Outcome::NotBuilt(why) => writeln!(f, "not built: {why}")?,
             }
+        }
+        if let Some(name) = self.micro_kernel {
+            writeln!(f, "Custom plans run the micro-kernel {name}")?;
         }
         if let Some(why) = &self.fallback {
             writeln!(f, "Fell back to the {} kernel: {why}", self.plan.kernel)?;

@@ -7,12 +7,13 @@ use bumpalo::Bump;
 use super::batch::Batch;
 use super::descriptor::Problem;
 use super::nest::{Args, Nest, Products, Update};
-use super::staged::Blocks;
+use super::staged::{Blocks, Multiplier};
 use crate::base::error::{Error, Result};
 use crate::base::scalar::{Format, Precision};
 use crate::base::target::Target;
 use crate::compile::core::Core;
 use crate::compile::mapped::{Entry, Mapped};
+use crate::kernels::custom::TileKernel;
 use crate::kernels::linked::{self, LinkedEntry};
 use crate::math::program::Start;
 use crate::matrix::pack;
@@ -35,8 +36,8 @@ enum Route {
     Direct { one: Entry, many: Entry },
     /// B is stored across C. One product needs only a copy of B, which is small; a sum of many is staged.
     CopiedB { one: Entry, blocks: Blocks, many: Entry },
-    /// Blocks pass through this thread's buffer, to generated code if there is any.
-    Staged(Blocks, Option<Entry>),
+    /// Blocks pass through this thread's buffer, to what multiplies them.
+    Staged(Blocks, Multiplier),
     /// No code can be generated, but the program has linked a kernel in.
     Linked(LinkedEntry),
 }
@@ -143,21 +144,38 @@ impl CompiledGemm {
         let route = match (&code, direct) {
             (Some(code), Some((_, false))) => Route::Direct { one: code.entry(0), many: code.entry(1) },
             (Some(code), Some((_, true))) => Route::CopiedB { one: code.entry(0), blocks, many: code.entry(1) },
-            (Some(code), None) => Route::Staged(blocks, Some(code.entry(0))),
-            (None, _) => linked::find(&problem.description()).map_or(Route::Staged(blocks, None), Route::Linked),
+            (Some(code), None) => Route::Staged(blocks, Multiplier::Generated(code.entry(0))),
+            (None, _) => {
+                linked::find(&problem.description()).map_or(Route::Staged(blocks, Multiplier::Portable), Route::Linked)
+            }
         };
+        let target = if has_terms && code.is_none() { Target::Portable } else { problem.target };
+        Ok(Self::new(problem, target, route, code))
+    }
+
+    pub fn with_micro_kernel(problem: Problem, kernel: TileKernel) -> Result<Self> {
+        kernel.check_sums(problem.accumulation)?;
+        let route = Route::Staged(Blocks::for_micro_kernel(&problem, &kernel), Multiplier::Custom(kernel));
+        Ok(Self::new(problem, problem.target, route, None))
+    }
+
+    fn new(problem: Problem, target: Target, route: Route, code: Option<Arc<Mapped>>) -> Self {
         let [alpha, beta] = [problem.alpha, problem.beta].map(|scalar| match problem.precision {
             Precision::F32 => u64::from((scalar.get() as f32).to_bits()).to_le_bytes(),
             Precision::F64 => scalar.get().to_le_bytes(),
         });
-        Ok(Self {
+        Self {
             problem,
-            target: if has_terms && code.is_none() { Target::Portable } else { problem.target },
+            target,
             extents: problem.matrices.map(|matrix| matrix.extent()),
             route,
             args: Args { alpha, beta, products: 1, steps: problem.steps_in_bytes(Batch::new(1)) },
             code,
-        })
+        }
+    }
+
+    pub fn micro_kernel(&self) -> Option<&'static str> {
+        if let Route::Staged(_, Multiplier::Custom(kernel)) = self.route { Some(kernel.name) } else { None }
     }
 
     pub fn is_linked(&self) -> bool {
@@ -231,8 +249,10 @@ impl CompiledGemm {
             match self.route {
                 _ if batch.count == 0 || !self.problem.has_terms() => super::staged::scale(&self.problem, pointers),
                 Route::Direct { many, .. } => many(a, b, c.cast_mut(), (&raw const args).cast()),
-                Route::CopiedB { blocks, many, .. } => blocks.run(&self.problem, Some(many), pointers, &args)?,
-                Route::Staged(blocks, entry) => blocks.run(&self.problem, entry, pointers, &args)?,
+                Route::CopiedB { blocks, many, .. } => {
+                    blocks.run(&self.problem, Multiplier::Generated(many), pointers, &args)?
+                }
+                Route::Staged(blocks, multiplier) => blocks.run(&self.problem, multiplier, pointers, &args)?,
                 Route::Linked(entry) => {
                     let starts = pointers.map(|start| start.cast_mut().cast());
                     let steps = batch.steps(&self.problem.matrices).map(|step| step as isize);

@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::scalar::{Format, Precision, Scalar};
 use crate::base::target::has_fma;
 use crate::compile::mapped::Entry;
+use crate::kernels::custom::TileKernel;
 use crate::kernels::plan::Prefetch;
 use crate::math::program::Start;
 use crate::matrix::pack;
@@ -24,13 +25,25 @@ pub(super) struct Blocks {
     columns: usize,
     depth: usize,
     copies_a: bool,
+    /// In the buffer, the rows and columns are rounded up to whole tiles of this size.
+    tile: (usize, usize),
+}
+
+/// What adds the product of two blocks to the sums.
+#[derive(Clone, Copy)]
+pub(super) enum Multiplier {
+    /// It runs [`Blocks::nest`].
+    Generated(Entry),
+    Portable,
+    /// The blocks are those that were made for it.
+    Custom(TileKernel),
 }
 
 /// One call, on the matrices of the product that runs.
 struct Work<'a> {
     problem: &'a Problem,
     blocks: Blocks,
-    entry: Option<Entry>,
+    multiplier: Multiplier,
     matrices: [Strided; 3],
     args: &'a Args,
     buffer: *mut u8,
@@ -42,7 +55,24 @@ impl Blocks {
         let [rows, columns, depth] = [0, 1, 2].map(|at| sizes[at].div_ceil(sizes[at].div_ceil(LARGEST[at]).max(1)));
         // Whole vectors, where a row is cut anyway.
         let columns = columns.next_multiple_of(16).min(sizes[1]);
-        Self { rows, columns, depth, copies_a: !problem.has_terms() || !problem.suits_direct_access() }
+        Self { rows, columns, depth, copies_a: !problem.has_terms() || !problem.suits_direct_access(), tile: (1, 1) }
+    }
+
+    pub fn for_micro_kernel(problem: &Problem, kernel: &TileKernel) -> Self {
+        let [m, n, k] = problem.oriented_sizes();
+        let (rows, columns) =
+            (kernel.mc.next_multiple_of(kernel.rows), (2 * LARGEST[1]).next_multiple_of(kernel.columns));
+        // Blocks of even size overlap least.
+        let even = |total: usize, most: usize, side: usize| {
+            total.div_ceil(total.div_ceil(most).max(1)).next_multiple_of(side).min(total)
+        };
+        let (rows, columns) = (even(m, rows, kernel.rows), even(n, columns, kernel.columns));
+        Self { rows, columns, depth: even(k, kernel.kc, 1), copies_a: true, tile: (kernel.rows, kernel.columns) }
+    }
+
+    /// The rows and columns that a block takes in the buffer.
+    fn padded(&self) -> (usize, usize) {
+        (self.rows.next_multiple_of(self.tile.0), self.columns.next_multiple_of(self.tile.1))
     }
 
     /// A block's product, as a sum of as many products as it has terms.
@@ -64,23 +94,24 @@ impl Blocks {
 
     /// Where the blocks of A, B and the sums are in the buffer.
     fn places(&self, problem: &Problem, buffer: *mut u8) -> [Strided; 3] {
-        let across = problem.accumulation.bytes();
-        let sums = Strided { start: buffer, down: self.columns * across, across };
-        let b = sums.at(self.rows, 0);
+        let ((rows, columns), across) = (self.padded(), problem.accumulation.bytes());
+        let sums = Strided { start: buffer, down: columns * across, across };
+        let b = sums.at(rows, 0);
         [Strided { down: self.depth * across, ..b.at(self.depth, 0) }, b, sums]
     }
 
     /// # Safety
-    /// The pointers and `args` describe valid matrices of `problem`, which has terms. `entry` runs [`Self::nest`].
-    pub unsafe fn run(self, problem: &Problem, entry: Option<Entry>, pointers: Pointers, args: &Args) -> Result<()> {
+    /// The pointers and `args` describe valid matrices of `problem`, which has terms.
+    pub unsafe fn run(self, problem: &Problem, multiplier: Multiplier, pointers: Pointers, args: &Args) -> Result<()> {
         #[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "fma"))]
         unsafe fn fused(work: &Work<'_>) {
             // SAFETY: the caller's promise.
             unsafe { work.by_type::<true>() }
         }
-        let elements = (self.rows + self.depth) * self.columns + self.rows * self.depth;
+        let (rows, columns) = self.padded();
+        let elements = (rows + self.depth) * columns + rows * self.depth;
         with_buffer(elements * problem.accumulation.bytes(), |buffer| {
-            let work = Work { problem, blocks: self, entry, matrices: problem.views(pointers), args, buffer };
+            let work = Work { problem, blocks: self, multiplier, matrices: problem.views(pointers), args, buffer };
             // SAFETY: the caller's promise; the buffer holds the three blocks, and the CPU has the feature.
             unsafe { if has_fma() { fused(&work) } else { work.by_type::<false>() } }
         })
@@ -142,22 +173,26 @@ impl Work<'_> {
     /// Leaves in the buffer the sums of the block whose first entry is at (`top`, `left`).
     #[inline(always)]
     unsafe fn sum_block<T: Scalar, S: Scalar, const FUSED: bool>(&self, top: usize, left: usize) {
-        let ([.., k], Blocks { rows, columns, depth, copies_a }) = (self.problem.oriented_sizes(), self.blocks);
+        let ([.., k], Blocks { rows, columns, depth, copies_a, .. }) = (self.problem.oriented_sizes(), self.blocks);
         let [packed_a, packed_b, sums] = self.blocks.places(self.problem, self.buffer);
         let formats = [Format::of::<T>(), Format::of::<S>()];
         let ([mut a, mut b, _], [a_step, b_step, _]) = (self.matrices, self.problem.oriented(self.args.steps));
         // SAFETY: every block is within its matrix and fits its place in the buffer.
         unsafe {
-            sums.start.write_bytes(0, rows * sums.down);
+            sums.start.write_bytes(0, self.blocks.padded().0 * sums.down);
             for _ in 0..self.args.products {
                 for first in (0..k).step_by(depth) {
                     let (terms, mut a) = (depth.min(k - first), a.at(top, first));
+                    if let Multiplier::Custom(kernel) = &self.multiplier {
+                        self.multiply_with(kernel, a, b.at(first, left), terms);
+                        continue;
+                    }
                     if copies_a {
                         pack::copy(a, packed_a, (rows, terms), formats);
                         a = packed_a;
                     }
                     pack::copy(b.at(first, left), packed_b, (terms, columns), formats);
-                    if let Some(entry) = self.entry {
+                    if let Multiplier::Generated(entry) = self.multiplier {
                         let args = Args { products: terms, steps: [a.across, packed_b.down, 0], ..*self.args };
                         entry(a.start, packed_b.start, sums.start, (&raw const args).cast());
                     } else {
@@ -166,6 +201,31 @@ impl Work<'_> {
                 }
                 (a.start, b.start) = (a.start.wrapping_add(a_step), b.start.wrapping_add(b_step));
             }
+        }
+    }
+
+    /// Packs a block of A and one of B into the panels that a micro-kernel reads, and adds their product to the sums.
+    unsafe fn multiply_with(&self, kernel: &TileKernel, a: Strided, b: Strided, terms: usize) {
+        let Blocks { rows, columns, .. } = self.blocks;
+        let [packed_a, packed_b, sums] = self.blocks.places(self.problem, self.buffer);
+        let (across, format) = (kernel.precision.bytes(), Format { precision: kernel.precision, parts: 1 });
+        let pack_panel = |from: Strided, start: *mut u8, used: usize, width: usize| {
+            // SAFETY: the block has so many terms and used columns, and its place in the buffer has whole panels.
+            unsafe {
+                if used < width {
+                    start.write_bytes(0, terms * width * across);
+                }
+                pack::copy(from, Strided { start, down: width * across, across }, (terms, used), [format; 2]);
+            }
+        };
+        for row in (0..rows).step_by(kernel.rows) {
+            let start = packed_a.start.wrapping_add(row * terms * across);
+            pack_panel(a.at(row, 0).flipped(), start, kernel.rows.min(rows - row), kernel.rows);
+        }
+        for column in (0..columns).step_by(kernel.columns) {
+            pack_panel(b.at(0, column), packed_b.start, kernel.columns.min(columns - column), kernel.columns);
+            // SAFETY: the panels have just been packed, and the sums are padded to whole tiles.
+            unsafe { kernel.run_down(rows, terms, packed_a.start, packed_b.start, sums.at(0, column)) };
         }
     }
 }

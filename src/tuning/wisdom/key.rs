@@ -26,6 +26,8 @@ pub(crate) struct Question<'a> {
     pub signature: &'a Signature,
     pub stores: Stores,
     pub only: Option<(Kernel, Option<usize>)>,
+    /// The name of the user's own.
+    pub micro_kernel: Option<&'a str>,
     pub target: Target,
 }
 
@@ -59,7 +61,9 @@ impl Question<'_> {
             Some((kernel, None)) => format!(" only={kernel}"),
             Some((kernel, Some(nr))) => format!(" only={kernel},{nr}"),
         };
-        let options = format!("n={} layout={layout}{elements} summation={summation} stores={stores}{only}", b.columns);
+        let custom = self.micro_kernel.map_or(String::new(), |name| format!(" micro-kernel={name}"));
+        let options =
+            format!("n={} layout={layout}{elements} summation={summation} stores={stores}{only}{custom}", b.columns);
         let plan = format!("{product} {options} target={target} cpu={}", *CPU);
         (product, plan)
     }
