@@ -1,20 +1,5 @@
 // calls FILE.mtx N: the least time for one call from C, kernel included.
-#include <fsspmdm.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-
-static void check(fsspmdm_status status) {
-  if (status == FSSPMDM_OK) return;
-  fprintf(stderr, "%s\n", fsspmdm_message());
-  exit(EXIT_FAILURE);
-}
-
-static double nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return 1e9 * now.tv_sec + now.tv_nsec;
-}
+#include "timing.h"
 
 static double *ones(int64_t count) {
   double *values = aligned_alloc(64, (count / 8 + 1) * 64);

@@ -12,6 +12,7 @@ endfunction()
 
 example(operator_c operator.c fsspmdm::fsspmdm)
 example(operator_cpp operator.cpp fsspmdm::static)
+example(complex_cpp complex.cpp fsspmdm::fsspmdm)
 example(operator_fortran operator.f90 fsspmdm::fortran)
 example(bundle_fortran bundle.f90 fsspmdm::fortran)
 example(fused_c fused.c fsspmdm::fsspmdm)

@@ -5,9 +5,10 @@ module fsspmdm_arguments
   use fsspmdm_errors
   implicit none
   private
-  public :: is_real_kind, has_shape, has_extents, flag, precision_of
+  public :: is_real_kind, has_shape, has_extents, flag, precision_of, hold_text
 
   integer(c_int), parameter, public :: ROW_MAJOR = 0, COLUMN_MAJOR = 1
+  integer(c_int), parameter, public :: COMPLEX_F32 = 232, COMPLEX_F64 = 264
   integer(int64), parameter, public :: NO_GAPS = 0
 
 contains
@@ -51,5 +52,16 @@ contains
     integer, intent(in) :: kind
     precision_of = merge(32, 64, kind == real32)
   end function
+
+  ! An optional text as C takes it: NULL, or the address of a copy in held, which must have the target attribute.
+  subroutine hold_text(text, held, address)
+    character(*), intent(in), optional :: text
+    character(:, c_char), allocatable, target, intent(out) :: held
+    type(c_ptr), intent(out) :: address
+    address = c_null_ptr
+    if (.not. present(text)) return
+    held = trim(text) // c_null_char
+    address = c_loc(held)
+  end subroutine
 
 end module

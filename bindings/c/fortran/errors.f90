@@ -3,11 +3,19 @@ module fsspmdm_errors
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: check_status, fail, copy_text
+  public :: check_status, fail, copy_text, text_about, c_give_text
 
   integer, parameter, public :: FSSPMDM_OK = 0, FSSPMDM_INVALID_ARGUMENT = 1, FSSPMDM_WRONG_OBJECT = 2, &
     FSSPMDM_OVERLAP = 3, FSSPMDM_TOO_LARGE = 4, FSSPMDM_OUT_OF_MEMORY = 5, FSSPMDM_IO = 6, FSSPMDM_FORMAT = 7, &
     FSSPMDM_UNSUPPORTED = 8, FSSPMDM_NOT_FOUND = 9, FSSPMDM_NOT_REGISTERED = 10, FSSPMDM_INTERNAL = 11
+
+  abstract interface
+    integer(c_int) function c_give_text(object, text) bind(C)
+      import
+      type(c_ptr), value :: object
+      type(c_ptr), intent(out) :: text
+    end function
+  end interface
 
   interface
     type(c_ptr) function c_message() bind(C, name='fsspmdm_message')
@@ -55,6 +63,16 @@ contains
     call c_f_pointer(from, letters, [c_strlen(from)])
     allocate (character(size(letters)) :: text)
     text(:) = transfer(letters, text)
+  end subroutine
+
+  ! What the library says about an object; empty if that has not been created.
+  subroutine text_about(object, give, text)
+    type(c_ptr), intent(in) :: object
+    procedure(c_give_text) :: give
+    character(:), allocatable, intent(out) :: text
+    type(c_ptr) :: given
+    text = ''
+    if (give(object, given) == FSSPMDM_OK) call copy_text(given, text)
   end subroutine
 
 end module

@@ -5,9 +5,10 @@ module fsspmdm_fused_kernels
   use fsspmdm_errors
   use fsspmdm_arguments
   use fsspmdm_operators, only: fsspmdm_operator, operator_pointer
+  use fsspmdm_saved_tuning, only: fsspmdm_wisdom, takes_wisdom
   implicit none
   private
-  public :: fsspmdm_create, fsspmdm_execute, fsspmdm_report, fsspmdm_destroy
+  public :: fsspmdm_create, fsspmdm_execute, fsspmdm_report, fsspmdm_plan, fsspmdm_target, fsspmdm_destroy
 
   type, public :: fsspmdm_fused
     private
@@ -34,6 +35,7 @@ module fsspmdm_fused_kernels
     integer(c_int64_t) :: blocks = 0
     type(c_ptr) :: wisdom = c_null_ptr
     integer(c_int) :: effort = 0, plain_summation = 0
+    type(c_ptr) :: target = c_null_ptr, plan = c_null_ptr
   end type
 
   ! The dummy arguments are pointers, so the compiler refuses an array that lacks the target attribute.
@@ -48,6 +50,12 @@ module fsspmdm_fused_kernels
   end interface
   interface fsspmdm_report
     module procedure report_fused
+  end interface
+  interface fsspmdm_plan
+    module procedure plan_fused
+  end interface
+  interface fsspmdm_target
+    module procedure target_fused
   end interface
   interface fsspmdm_destroy
     module procedure destroy_fused
@@ -78,13 +86,11 @@ module fsspmdm_fused_kernels
   procedure(c_new_fused), bind(C, name='fsspmdm_fused_create_from_file') :: c_from_file
   procedure(c_run_fused), bind(C, name='fsspmdm_fused_execute_strided_f64') :: c_execute_64
   procedure(c_run_fused), bind(C, name='fsspmdm_fused_execute_strided_f32') :: c_execute_32
+  procedure(c_give_text), bind(C, name='fsspmdm_fused_report') :: c_fused_report
+  procedure(c_give_text), bind(C, name='fsspmdm_fused_plan') :: c_fused_plan
+  procedure(c_give_text), bind(C, name='fsspmdm_fused_target') :: c_fused_target
 
   interface
-    integer(c_int) function c_fused_report(kernel, text) bind(C, name='fsspmdm_fused_report')
-      import
-      type(c_ptr), value :: kernel
-      type(c_ptr), intent(out) :: text
-    end function
     integer(c_int) function c_fused_destroy(object) bind(C, name='fsspmdm_fused_destroy')
       import
       type(c_ptr), value :: object
@@ -96,16 +102,18 @@ contains
   ! Compiles the kernel in text, or in the file at path, for reals of this kind in arrays u(n, rows, blocks).
   ! With element_major, they are u(rows, n, blocks), which is slower. The text may use matrices(i) as names(i).
   subroutine create_fused(kernel, kind, n, text, path, names, matrices, blocks, element_major, effort, &
-      plain_summation, stat, errmsg)
+      plain_summation, stat, errmsg, wisdom, target, plan)
     type(fsspmdm_fused), intent(out) :: kernel
     integer, intent(in) :: kind, n
-    character(*), intent(in), optional :: text, path, names(:)
+    character(*), intent(in), optional :: text, path, names(:), target, plan
+    type(fsspmdm_wisdom), intent(in), optional :: wisdom
     type(fsspmdm_operator), intent(in), optional :: matrices(:)
     integer, intent(in), optional :: blocks, effort
     logical, intent(in), optional :: element_major, plain_summation
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     character(kind=c_char), allocatable, target :: letters(:, :)
+    character(:, c_char), allocatable, target :: held_target, held_plan
     type(c_ptr), allocatable :: c_names(:), c_matrices(:)
     type(fused_options) :: options
     integer(int64) :: count(1), name_count(1), i
@@ -136,6 +144,9 @@ contains
     options = fused_options(size=c_sizeof(options), plain_summation=flag(plain_summation))
     if (present(blocks)) options%blocks = blocks
     if (present(effort)) options%effort = effort
+    if (.not. takes_wisdom(wisdom, options%wisdom, stat, errmsg)) return
+    call hold_text(target, held_target, options%target)
+    call hold_text(plan, held_plan, options%plan)
     if (present(text)) then
       status = c_from_text(kernel%pointer, trim(text) // c_null_char, count(1), c_names, c_matrices, &
         precision_of(kind), order, int(n, int64), options)
@@ -177,13 +188,25 @@ contains
     call check_status(status, stat, errmsg)
   end subroutine
 
-  ! A table of the structure found and every candidate's time; empty if the kernel has not been created.
+  ! A table of the structure found and every candidate's time. Like the next two, it is empty before create.
   function report_fused(kernel) result(text)
     type(fsspmdm_fused), intent(in) :: kernel
     character(:), allocatable :: text
-    type(c_ptr) :: report
-    text = ''
-    if (c_fused_report(kernel%pointer, report) == FSSPMDM_OK) call copy_text(report, text)
+    call text_about(kernel%pointer, c_fused_report, text)
+  end function
+
+  ! The plan that was kept, as one line for the option plan.
+  function plan_fused(kernel) result(text)
+    type(fsspmdm_fused), intent(in) :: kernel
+    character(:), allocatable :: text
+    call text_about(kernel%pointer, c_fused_plan, text)
+  end function
+
+  ! The name of the instruction set.
+  function target_fused(kernel) result(text)
+    type(fsspmdm_fused), intent(in) :: kernel
+    character(:), allocatable :: text
+    call text_about(kernel%pointer, c_fused_target, text)
   end function
 
   subroutine destroy_fused(kernel, stat, errmsg)

@@ -19,6 +19,7 @@ module fsspmdm_gemms
     real(c_double) :: alpha = 1, beta = 0
     integer(c_int64_t) :: lda = 0, ldb = 0, ldc = 0
     integer(c_int) :: order = COLUMN_MAJOR, transpose_a = 0, transpose_b = 0, accumulate_f64 = 0
+    type(c_ptr) :: target = c_null_ptr
   end type
 
   interface fsspmdm_execute
@@ -79,16 +80,21 @@ module fsspmdm_gemms
 contains
 
   ! Gives the kernel for a(m, k), b(k, n) and c(m, n); with the transposes, for a(k, m) and b(n, k).
-  subroutine fsspmdm_dispatch(gemm, kind, m, n, k, alpha, beta, transpose_a, transpose_b, stat, errmsg)
+  subroutine fsspmdm_dispatch(gemm, kind, m, n, k, alpha, beta, transpose_a, transpose_b, stat, errmsg, &
+      accumulate_real64, target)
     type(fsspmdm_gemm), intent(out) :: gemm
     integer, intent(in) :: kind, m, n, k
     real(real64), intent(in), optional :: alpha, beta
-    logical, intent(in), optional :: transpose_a, transpose_b
+    logical, intent(in), optional :: transpose_a, transpose_b, accumulate_real64
+    character(*), intent(in), optional :: target
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    character(:, c_char), allocatable, target :: held_target
     type(gemm_options) :: options
     if (.not. is_real_kind(kind, stat, errmsg)) return
-    options = gemm_options(size=c_sizeof(options), transpose_a=flag(transpose_a), transpose_b=flag(transpose_b))
+    options = gemm_options(size=c_sizeof(options), transpose_a=flag(transpose_a), transpose_b=flag(transpose_b), &
+      accumulate_f64=flag(accumulate_real64))
+    call hold_text(target, held_target, options%target)
     if (present(alpha)) options%alpha = alpha
     if (present(beta)) options%beta = beta
     gemm%a_shape = merge([k, m], [m, k], options%transpose_a == 1)

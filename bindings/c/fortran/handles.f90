@@ -4,10 +4,12 @@ module fsspmdm_handles
   use, intrinsic :: iso_fortran_env, only: int64, real32, real64
   use fsspmdm_errors
   use fsspmdm_arguments
-  use fsspmdm_operators, only: fsspmdm_operator, fsspmdm_shape, operator_pointer
+  use fsspmdm_operators, only: fsspmdm_operator, fsspmdm_shape, fsspmdm_is_complex, operator_pointer
+  use fsspmdm_saved_tuning, only: fsspmdm_wisdom, takes_wisdom
   implicit none
   private
-  public :: fsspmdm_create, fsspmdm_execute, fsspmdm_execute_batch, fsspmdm_update, fsspmdm_report, fsspmdm_destroy
+  public :: fsspmdm_create, fsspmdm_execute, fsspmdm_execute_batch, fsspmdm_update, fsspmdm_destroy
+  public :: fsspmdm_shape, fsspmdm_report, fsspmdm_plan, fsspmdm_target
 
   integer, parameter, public :: FSSPMDM_MEASURE = 0, FSSPMDM_ESTIMATE = 1, FSSPMDM_PATIENT = 2
   integer(int64), parameter :: TYPICAL_N = 1000
@@ -26,16 +28,25 @@ module fsspmdm_handles
     type(c_ptr) :: wisdom = c_null_ptr
     integer(c_int) :: order = COLUMN_MAJOR, any_layout = 0, effort = FSSPMDM_MEASURE
     integer(c_int) :: plain_summation = 0, updatable = 0, non_temporal = 0
+    real(c_double) :: alpha_imaginary = 0, beta_imaginary = 0
+    type(c_ptr) :: target = c_null_ptr, plan = c_null_ptr, only = c_null_ptr
+    integer(c_int) :: only_nr = 0, accumulate_f64 = 0
   end type
 
   interface fsspmdm_create
     module procedure create_handle
   end interface
   interface fsspmdm_execute
-    module procedure execute_64, execute_32
+    module procedure execute_64, execute_32, execute_complex_64, execute_complex_32
   end interface
   interface fsspmdm_execute_batch
-    module procedure batch_64, batch_32
+    module procedure batch_64, batch_32, batch_complex_64, batch_complex_32
+  end interface
+  interface fsspmdm_update
+    module procedure update_operator, update_64, update_32, update_complex_64, update_complex_32
+  end interface
+  interface fsspmdm_shape
+    module procedure shape_of_handle
   end interface
   interface fsspmdm_destroy
     module procedure destroy_handle
@@ -43,13 +54,17 @@ module fsspmdm_handles
   interface fsspmdm_report
     module procedure report_handle
   end interface
+  interface fsspmdm_plan
+    module procedure plan_handle
+  end interface
+  interface fsspmdm_target
+    module procedure target_handle
+  end interface
 
   abstract interface
     integer(c_int) function c_execute(handle, b, c) bind(C)
       import
-      type(c_ptr), value :: handle
-      type(*), intent(in) :: b(*)
-      type(*), intent(inout) :: c(*)
+      type(c_ptr), value :: handle, b, c
     end function
     integer(c_int) function c_batch(handle, count, b, c, parallel) bind(C)
       import
@@ -61,20 +76,37 @@ module fsspmdm_handles
     end function
     integer(c_int) function c_strided(handle, order, n, b, ldb, c, ldc, parallel) bind(C)
       import
-      type(c_ptr), value :: handle
+      type(c_ptr), value :: handle, b, c
       integer(c_int), value :: order, parallel
       integer(c_int64_t), value :: n, ldb, ldc
-      type(*), intent(in) :: b(*)
-      type(*), intent(inout) :: c(*)
+    end function
+    integer(c_int) function c_update_values(handle, count, values) bind(C)
+      import
+      type(c_ptr), value :: handle
+      integer(c_int64_t), value :: count
+      type(*), intent(in) :: values(*)
     end function
   end interface
 
   procedure(c_execute), bind(C, name='fsspmdm_execute_f64') :: c_execute_64
   procedure(c_execute), bind(C, name='fsspmdm_execute_f32') :: c_execute_32
+  procedure(c_execute), bind(C, name='fsspmdm_execute_complex_f64') :: c_execute_complex_64
+  procedure(c_execute), bind(C, name='fsspmdm_execute_complex_f32') :: c_execute_complex_32
   procedure(c_batch), bind(C, name='fsspmdm_execute_batch_f64') :: c_batch_64
   procedure(c_batch), bind(C, name='fsspmdm_execute_batch_f32') :: c_batch_32
+  procedure(c_batch), bind(C, name='fsspmdm_execute_batch_complex_f64') :: c_batch_complex_64
+  procedure(c_batch), bind(C, name='fsspmdm_execute_batch_complex_f32') :: c_batch_complex_32
   procedure(c_strided), bind(C, name='fsspmdm_execute_strided_f64') :: c_strided_64
   procedure(c_strided), bind(C, name='fsspmdm_execute_strided_f32') :: c_strided_32
+  procedure(c_strided), bind(C, name='fsspmdm_execute_strided_complex_f64') :: c_strided_complex_64
+  procedure(c_strided), bind(C, name='fsspmdm_execute_strided_complex_f32') :: c_strided_complex_32
+  procedure(c_update_values), bind(C, name='fsspmdm_update_values_f64') :: c_update_64
+  procedure(c_update_values), bind(C, name='fsspmdm_update_values_f32') :: c_update_32
+  procedure(c_update_values), bind(C, name='fsspmdm_update_values_complex_f64') :: c_update_complex_64
+  procedure(c_update_values), bind(C, name='fsspmdm_update_values_complex_f32') :: c_update_complex_32
+  procedure(c_give_text), bind(C, name='fsspmdm_report') :: c_report
+  procedure(c_give_text), bind(C, name='fsspmdm_plan') :: c_plan
+  procedure(c_give_text), bind(C, name='fsspmdm_target') :: c_target
 
   interface
     integer(c_int) function c_create(made, a, precision, n, options) bind(C, name='fsspmdm_create')
@@ -89,11 +121,6 @@ module fsspmdm_handles
       import
       type(c_ptr), value :: handle, a
     end function
-    integer(c_int) function c_report(handle, text) bind(C, name='fsspmdm_report')
-      import
-      type(c_ptr), value :: handle
-      type(c_ptr), intent(out) :: text
-    end function
     integer(c_int) function c_destroy(object) bind(C, name='fsspmdm_destroy')
       import
       type(c_ptr), value :: object
@@ -102,20 +129,37 @@ module fsspmdm_handles
 
 contains
 
-  ! Compiles the product for reals of this kind, with b(k, n) and c(m, n). Without n, any n is allowed.
+  ! Compiles the product for numbers of this kind, with b(k, n) and c(m, n). Without n, any n is allowed.
   ! With transposed, the arrays are b(n, k) and c(n, m), which is faster.
-  subroutine create_handle(op, a, kind, n, alpha, beta, transposed, effort, plain_summation, updatable, stat, errmsg)
+  ! They are complex if complex says so; by default, if A is, or if complex_alpha or complex_beta is given.
+  subroutine create_handle(op, a, kind, n, alpha, beta, transposed, effort, plain_summation, updatable, stat, errmsg, &
+      complex, complex_alpha, complex_beta, accumulate_real64, non_temporal, wisdom, target, plan, only, only_nr)
     type(fsspmdm_handle), intent(out) :: op
     type(fsspmdm_operator), intent(in) :: a
     integer, intent(in) :: kind
-    integer, intent(in), optional :: n, effort
+    integer, intent(in), optional :: n, effort, only_nr
     real(real64), intent(in), optional :: alpha, beta
-    logical, intent(in), optional :: transposed, plain_summation, updatable
+    complex(real64), intent(in), optional :: complex_alpha, complex_beta
+    logical, intent(in), optional :: transposed, plain_summation, updatable, complex, accumulate_real64, non_temporal
+    type(fsspmdm_wisdom), intent(in), optional :: wisdom
+    character(*), intent(in), optional :: target, plan, only
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    character(:, c_char), allocatable, target :: held_target, held_plan, held_only
     type(handle_options) :: options
     integer(int64) :: columns, a_shape(2)
+    integer(c_int) :: element
+    logical :: is_complex
     if (.not. is_real_kind(kind, stat, errmsg)) return
+    if ((present(alpha) .and. present(complex_alpha)) .or. (present(beta) .and. present(complex_beta))) then
+      call fail(FSSPMDM_INVALID_ARGUMENT, 'give alpha and beta once each: real or complex, not both', stat, errmsg)
+      return
+    end if
+    is_complex = fsspmdm_is_complex(a) .or. present(complex_alpha) .or. present(complex_beta)
+    if (present(complex)) is_complex = complex
+    element = precision_of(kind)
+    if (is_complex) element = merge(COMPLEX_F32, COMPLEX_F64, kind == real32)
+
     columns = TYPICAL_N
     if (present(n)) columns = n
     op%any_n = .not. present(n)
@@ -123,48 +167,125 @@ contains
     a_shape = fsspmdm_shape(a)
     op%b_shape = merge([columns, a_shape(2)], [a_shape(2), columns], op%transposed)
     op%c_shape = merge([columns, a_shape(1)], [a_shape(1), columns], op%transposed)
+
     options = handle_options(size=c_sizeof(options), order=order(op), any_layout=flag(op%any_n), &
-      plain_summation=flag(plain_summation), updatable=flag(updatable))
+      plain_summation=flag(plain_summation), updatable=flag(updatable), non_temporal=flag(non_temporal), &
+      accumulate_f64=flag(accumulate_real64))
     if (present(alpha)) options%alpha = alpha
     if (present(beta)) options%beta = beta
+    if (present(complex_alpha)) then
+      options%alpha = real(complex_alpha)
+      options%alpha_imaginary = aimag(complex_alpha)
+    end if
+    if (present(complex_beta)) then
+      options%beta = real(complex_beta)
+      options%beta_imaginary = aimag(complex_beta)
+    end if
     if (present(effort)) options%effort = effort
-    call check_status(c_create(op%pointer, operator_pointer(a), precision_of(kind), columns, options), stat, errmsg)
+    if (present(only_nr)) options%only_nr = only_nr
+    if (.not. takes_wisdom(wisdom, options%wisdom, stat, errmsg)) return
+    call hold_text(target, held_target, options%target)
+    call hold_text(plan, held_plan, options%plan)
+    call hold_text(only, held_only, options%only)
+    call check_status(c_create(op%pointer, operator_pointer(a), element, columns, options), stat, errmsg)
   end subroutine
 
-  ! Computes the product; with parallel, on every core if that is worthwhile.
+  ! Computes the product; with parallel, on several threads if that is worthwhile. Arrays of rank 1 stand for n = 1.
   subroutine execute_64(op, b, c, parallel, stat, errmsg)
     type(fsspmdm_handle), intent(in) :: op
-    real(real64), intent(in), contiguous :: b(:, :)
-    real(real64), intent(inout), contiguous :: c(:, :)
+    real(real64), intent(in), contiguous, target :: b(..)
+    real(real64), intent(inout), contiguous, target :: c(..)
     logical, intent(in), optional :: parallel
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    integer(int64) :: n
-    if (.not. (op%any_n .or. present(parallel)) &
-        .and. has_extents(op%b_shape, size(b, 1, int64), size(b, 2, int64)) &
-        .and. has_extents(op%c_shape, size(c, 1, int64), size(c, 2, int64))) then
-      call check_status(c_execute_64(op%pointer, b, c), stat, errmsg)
-    else if (fits_handle(op, shape(b, int64), shape(c, int64), n, stat, errmsg)) then
-      call check_status(c_strided_64(op%pointer, order(op), n, b, NO_GAPS, c, NO_GAPS, flag(parallel)), stat, errmsg)
+    if (is_usual_call(op, b, c) .and. .not. present(parallel)) then
+      call check_status(c_execute_64(op%pointer, c_loc(b), c_loc(c)), stat, errmsg)
+    else
+      call execute_any(op, c_strided_64, b, c, parallel, stat, errmsg)
     end if
   end subroutine
 
   subroutine execute_32(op, b, c, parallel, stat, errmsg)
     type(fsspmdm_handle), intent(in) :: op
-    real(real32), intent(in), contiguous :: b(:, :)
-    real(real32), intent(inout), contiguous :: c(:, :)
+    real(real32), intent(in), contiguous, target :: b(..)
+    real(real32), intent(inout), contiguous, target :: c(..)
+    logical, intent(in), optional :: parallel
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (is_usual_call(op, b, c) .and. .not. present(parallel)) then
+      call check_status(c_execute_32(op%pointer, c_loc(b), c_loc(c)), stat, errmsg)
+    else
+      call execute_any(op, c_strided_32, b, c, parallel, stat, errmsg)
+    end if
+  end subroutine
+
+  subroutine execute_complex_64(op, b, c, parallel, stat, errmsg)
+    type(fsspmdm_handle), intent(in) :: op
+    complex(real64), intent(in), contiguous, target :: b(..)
+    complex(real64), intent(inout), contiguous, target :: c(..)
+    logical, intent(in), optional :: parallel
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (is_usual_call(op, b, c) .and. .not. present(parallel)) then
+      call check_status(c_execute_complex_64(op%pointer, c_loc(b), c_loc(c)), stat, errmsg)
+    else
+      call execute_any(op, c_strided_complex_64, b, c, parallel, stat, errmsg)
+    end if
+  end subroutine
+
+  subroutine execute_complex_32(op, b, c, parallel, stat, errmsg)
+    type(fsspmdm_handle), intent(in) :: op
+    complex(real32), intent(in), contiguous, target :: b(..)
+    complex(real32), intent(inout), contiguous, target :: c(..)
+    logical, intent(in), optional :: parallel
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (is_usual_call(op, b, c) .and. .not. present(parallel)) then
+      call check_status(c_execute_complex_32(op%pointer, c_loc(b), c_loc(c)), stat, errmsg)
+    else
+      call execute_any(op, c_strided_complex_32, b, c, parallel, stat, errmsg)
+    end if
+  end subroutine
+
+  ! Whether the arrays are matrices of the very shapes that the handle was created for.
+  pure logical function is_usual_call(op, b, c) result(is_usual)
+    type(fsspmdm_handle), intent(in) :: op
+    type(*), intent(in) :: b(..), c(..)
+    is_usual = rank(b) == 2 .and. rank(c) == 2 .and. .not. op%any_n
+    if (is_usual) is_usual = has_extents(op%b_shape, size(b, 1, int64), size(b, 2, int64)) &
+      .and. has_extents(op%c_shape, size(c, 1, int64), size(c, 2, int64))
+  end function
+
+  ! The arrays are contiguous, and of the type that strided takes.
+  subroutine execute_any(op, strided, b, c, parallel, stat, errmsg)
+    type(fsspmdm_handle), intent(in) :: op
+    procedure(c_strided) :: strided
+    type(*), intent(in), target :: b(..)
+    type(*), intent(inout), target :: c(..)
     logical, intent(in), optional :: parallel
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(int64) :: n
-    if (.not. (op%any_n .or. present(parallel)) &
-        .and. has_extents(op%b_shape, size(b, 1, int64), size(b, 2, int64)) &
-        .and. has_extents(op%c_shape, size(c, 1, int64), size(c, 2, int64))) then
-      call check_status(c_execute_32(op%pointer, b, c), stat, errmsg)
-    else if (fits_handle(op, shape(b, int64), shape(c, int64), n, stat, errmsg)) then
-      call check_status(c_strided_32(op%pointer, order(op), n, b, NO_GAPS, c, NO_GAPS, flag(parallel)), stat, errmsg)
+    if (rank(b) < 1 .or. rank(b) > 2 .or. rank(c) < 1 .or. rank(c) > 2) then
+      call fail(FSSPMDM_INVALID_ARGUMENT, 'b and c must have rank 1 or 2; a batch has rank 3', stat, errmsg)
+    else if (fits_handle(op, matrix_shape(op, b), matrix_shape(op, c), n, stat, errmsg)) then
+      call check_status(strided(op%pointer, order(op), n, c_loc(b), NO_GAPS, c_loc(c), NO_GAPS, flag(parallel)), &
+        stat, errmsg)
     end if
   end subroutine
+
+  ! The shape of a matrix, or of the matrix that a vector stands for.
+  pure function matrix_shape(op, x) result(extents)
+    type(fsspmdm_handle), intent(in) :: op
+    type(*), intent(in) :: x(..)
+    integer(int64) :: extents(2)
+    extents = [size(x, 1, int64), 1_int64]
+    if (rank(x) == 2) then
+      extents(2) = size(x, 2, int64)
+    else if (op%transposed) then
+      extents = extents(2:1:-1)
+    end if
+  end function
 
   ! Computes c(:, :, i) from b(:, :, i) for each i. The handle must have been created with n.
   subroutine batch_64(op, b, c, parallel, stat, errmsg)
@@ -189,8 +310,30 @@ contains
     call check_status(c_batch_32(op%pointer, size(c, 3, int64), b, c, flag(parallel)), stat, errmsg)
   end subroutine
 
+  subroutine batch_complex_64(op, b, c, parallel, stat, errmsg)
+    type(fsspmdm_handle), intent(in) :: op
+    complex(real64), intent(in), contiguous :: b(:, :, :)
+    complex(real64), intent(inout), contiguous :: c(:, :, :)
+    logical, intent(in), optional :: parallel
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (.not. fits_batch(op, shape(b, int64), shape(c, int64), stat, errmsg)) return
+    call check_status(c_batch_complex_64(op%pointer, size(c, 3, int64), b, c, flag(parallel)), stat, errmsg)
+  end subroutine
+
+  subroutine batch_complex_32(op, b, c, parallel, stat, errmsg)
+    type(fsspmdm_handle), intent(in) :: op
+    complex(real32), intent(in), contiguous :: b(:, :, :)
+    complex(real32), intent(inout), contiguous :: c(:, :, :)
+    logical, intent(in), optional :: parallel
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (.not. fits_batch(op, shape(b, int64), shape(c, int64), stat, errmsg)) return
+    call check_status(c_batch_complex_32(op%pointer, size(c, 3, int64), b, c, flag(parallel)), stat, errmsg)
+  end subroutine
+
   ! Replaces the A of an updatable handle by one with the same stored pattern.
-  subroutine fsspmdm_update(op, a, stat, errmsg)
+  subroutine update_operator(op, a, stat, errmsg)
     type(fsspmdm_handle), intent(inout) :: op
     type(fsspmdm_operator), intent(in) :: a
     integer, intent(out), optional :: stat
@@ -198,13 +341,66 @@ contains
     call check_status(c_update(op%pointer, operator_pointer(a)), stat, errmsg)
   end subroutine
 
-  ! A table of the structure found in A and every candidate's time; empty if the handle has not been created.
+  ! The same from the stored values alone: row by row, and each row by rising column. They are complex just if A is.
+  subroutine update_64(op, values, stat, errmsg)
+    type(fsspmdm_handle), intent(inout) :: op
+    real(real64), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check_status(c_update_64(op%pointer, size(values, 1, int64), values), stat, errmsg)
+  end subroutine
+
+  subroutine update_32(op, values, stat, errmsg)
+    type(fsspmdm_handle), intent(inout) :: op
+    real(real32), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check_status(c_update_32(op%pointer, size(values, 1, int64), values), stat, errmsg)
+  end subroutine
+
+  subroutine update_complex_64(op, values, stat, errmsg)
+    type(fsspmdm_handle), intent(inout) :: op
+    complex(real64), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check_status(c_update_complex_64(op%pointer, size(values, 1, int64), values), stat, errmsg)
+  end subroutine
+
+  subroutine update_complex_32(op, values, stat, errmsg)
+    type(fsspmdm_handle), intent(inout) :: op
+    complex(real32), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check_status(c_update_complex_32(op%pointer, size(values, 1, int64), values), stat, errmsg)
+  end subroutine
+
+  ! A's [m, k].
+  pure function shape_of_handle(op) result(extents)
+    type(fsspmdm_handle), intent(in) :: op
+    integer :: extents(2), across
+    across = merge(2, 1, op%transposed)
+    extents = int([op%c_shape(across), op%b_shape(across)])
+  end function
+
+  ! A table of the structure found and every candidate's time. Like the next two, it is empty before create.
   function report_handle(op) result(text)
     type(fsspmdm_handle), intent(in) :: op
     character(:), allocatable :: text
-    type(c_ptr) :: report
-    text = ''
-    if (c_report(op%pointer, report) == FSSPMDM_OK) call copy_text(report, text)
+    call text_about(op%pointer, c_report, text)
+  end function
+
+  ! The plan that was kept, as one line for the option plan.
+  function plan_handle(op) result(text)
+    type(fsspmdm_handle), intent(in) :: op
+    character(:), allocatable :: text
+    call text_about(op%pointer, c_plan, text)
+  end function
+
+  ! The name of the instruction set.
+  function target_handle(op) result(text)
+    type(fsspmdm_handle), intent(in) :: op
+    character(:), allocatable :: text
+    call text_about(op%pointer, c_target, text)
   end function
 
   subroutine destroy_handle(op, stat, errmsg)

@@ -6,16 +6,28 @@ module fsspmdm_operators
   use fsspmdm_arguments
   implicit none
   private
-  public :: fsspmdm_create, fsspmdm_destroy, fsspmdm_shape, operator_pointer
+  public :: fsspmdm_create, fsspmdm_from_entries, fsspmdm_save, fsspmdm_destroy
+  public :: fsspmdm_shape, fsspmdm_entries, fsspmdm_is_complex, operator_pointer, finish_operator
 
   type, public :: fsspmdm_operator
     private
     type(c_ptr) :: pointer = c_null_ptr
-    integer(int64) :: m = 0, k = 0
+    integer(int64) :: m = 0, k = 0, entries = 0
+    integer(c_int) :: is_complex = 0
   end type
 
   interface fsspmdm_create
-    module procedure from_dense_64, from_dense_32, from_csr_64, from_csr_32, from_file
+    module procedure from_dense_64, from_dense_32, from_dense_complex_64, from_dense_complex_32
+    module procedure from_csr_64, from_csr_32, from_csr_complex_64, from_csr_complex_32, from_file
+  end interface
+  interface fsspmdm_from_entries
+    module procedure from_coo_64, from_coo_complex_64
+  end interface
+  interface fsspmdm_save
+    module procedure save_operator
+  end interface
+  interface fsspmdm_shape
+    module procedure shape_of_operator
   end interface
   interface fsspmdm_destroy
     module procedure destroy_operator
@@ -37,12 +49,26 @@ module fsspmdm_operators
       type(*), intent(in) :: values(*)
       integer(c_int), value :: base
     end function
+    integer(c_int) function c_from_coo(made, m, k, count, rows, columns, values, base) bind(C)
+      import
+      type(c_ptr), intent(out) :: made
+      integer(c_int64_t), value :: m, k, count
+      integer(c_int32_t), intent(in) :: rows(*), columns(*)
+      type(*), intent(in) :: values(*)
+      integer(c_int), value :: base
+    end function
   end interface
 
   procedure(c_from_dense), bind(C, name='fsspmdm_operator_from_dense_f64') :: c_from_dense_64
   procedure(c_from_dense), bind(C, name='fsspmdm_operator_from_dense_f32') :: c_from_dense_32
+  procedure(c_from_dense), bind(C, name='fsspmdm_operator_from_dense_complex_f64') :: c_from_dense_complex_64
+  procedure(c_from_dense), bind(C, name='fsspmdm_operator_from_dense_complex_f32') :: c_from_dense_complex_32
   procedure(c_from_csr), bind(C, name='fsspmdm_operator_from_csr_f64') :: c_from_csr_64
   procedure(c_from_csr), bind(C, name='fsspmdm_operator_from_csr_f32') :: c_from_csr_32
+  procedure(c_from_csr), bind(C, name='fsspmdm_operator_from_csr_complex_f64') :: c_from_csr_complex_64
+  procedure(c_from_csr), bind(C, name='fsspmdm_operator_from_csr_complex_f32') :: c_from_csr_complex_32
+  procedure(c_from_coo), bind(C, name='fsspmdm_operator_from_coo_f64') :: c_from_coo_64
+  procedure(c_from_coo), bind(C, name='fsspmdm_operator_from_coo_complex_f64') :: c_from_coo_complex_64
 
   interface
     integer(c_int) function c_operator_from_file(made, path) bind(C, name='fsspmdm_operator_from_file')
@@ -54,6 +80,21 @@ module fsspmdm_operators
       import
       type(c_ptr), value :: a
       integer(c_int64_t), intent(out) :: m, k
+    end function
+    integer(c_int) function c_operator_entries(a, count) bind(C, name='fsspmdm_operator_entries')
+      import
+      type(c_ptr), value :: a
+      integer(c_int64_t), intent(out) :: count
+    end function
+    integer(c_int) function c_operator_is_complex(a, is_complex) bind(C, name='fsspmdm_operator_is_complex')
+      import
+      type(c_ptr), value :: a
+      integer(c_int), intent(out) :: is_complex
+    end function
+    integer(c_int) function c_operator_save(a, path) bind(C, name='fsspmdm_operator_save')
+      import
+      type(c_ptr), value :: a
+      character(kind=c_char), intent(in) :: path(*)
     end function
     integer(c_int) function c_operator_destroy(object) bind(C, name='fsspmdm_operator_destroy')
       import
@@ -69,8 +110,11 @@ contains
     real(real64), intent(in), contiguous :: values(:, :)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call finish_operator(a, c_from_dense_64(a%pointer, size(values, 1, int64), size(values, 2, int64), COLUMN_MAJOR, &
-      values, NO_GAPS), stat, errmsg)
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    status = c_from_dense_64(made, size(values, 1, int64), size(values, 2, int64), &
+      COLUMN_MAJOR, values, NO_GAPS)
+    call finish_operator(a, made, status, stat, errmsg)
   end subroutine
 
   subroutine from_dense_32(a, values, stat, errmsg)
@@ -78,8 +122,35 @@ contains
     real(real32), intent(in), contiguous :: values(:, :)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call finish_operator(a, c_from_dense_32(a%pointer, size(values, 1, int64), size(values, 2, int64), COLUMN_MAJOR, &
-      values, NO_GAPS), stat, errmsg)
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    status = c_from_dense_32(made, size(values, 1, int64), size(values, 2, int64), &
+      COLUMN_MAJOR, values, NO_GAPS)
+    call finish_operator(a, made, status, stat, errmsg)
+  end subroutine
+
+  subroutine from_dense_complex_64(a, values, stat, errmsg)
+    type(fsspmdm_operator), intent(out) :: a
+    complex(real64), intent(in), contiguous :: values(:, :)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    status = c_from_dense_complex_64(made, size(values, 1, int64), size(values, 2, int64), &
+      COLUMN_MAJOR, values, NO_GAPS)
+    call finish_operator(a, made, status, stat, errmsg)
+  end subroutine
+
+  subroutine from_dense_complex_32(a, values, stat, errmsg)
+    type(fsspmdm_operator), intent(out) :: a
+    complex(real32), intent(in), contiguous :: values(:, :)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    status = c_from_dense_complex_32(made, size(values, 1, int64), size(values, 2, int64), &
+      COLUMN_MAJOR, values, NO_GAPS)
+    call finish_operator(a, made, status, stat, errmsg)
   end subroutine
 
   ! Takes an m x k matrix in compressed sparse rows, whose indices count from 1.
@@ -90,9 +161,11 @@ contains
     real(real64), intent(in), contiguous :: values(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
     if (.not. holds_csr(m, row_starts, min(size(columns, 1, int64), size(values, 1, int64)), stat, errmsg)) return
-    call finish_operator(a, c_from_csr_64(a%pointer, int(m, int64), int(k, int64), row_starts, columns, &
-      values, 1_c_int), stat, errmsg)
+    status = c_from_csr_64(made, int(m, int64), int(k, int64), row_starts, columns, values, 1_c_int)
+    call finish_operator(a, made, status, stat, errmsg)
   end subroutine
 
   subroutine from_csr_32(a, m, k, row_starts, columns, values, stat, errmsg)
@@ -102,18 +175,93 @@ contains
     real(real32), intent(in), contiguous :: values(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
     if (.not. holds_csr(m, row_starts, min(size(columns, 1, int64), size(values, 1, int64)), stat, errmsg)) return
-    call finish_operator(a, c_from_csr_32(a%pointer, int(m, int64), int(k, int64), row_starts, columns, &
-      values, 1_c_int), stat, errmsg)
+    status = c_from_csr_32(made, int(m, int64), int(k, int64), row_starts, columns, values, 1_c_int)
+    call finish_operator(a, made, status, stat, errmsg)
   end subroutine
 
-  ! Reads a Matrix Market file.
+  subroutine from_csr_complex_64(a, m, k, row_starts, columns, values, stat, errmsg)
+    type(fsspmdm_operator), intent(out) :: a
+    integer, intent(in) :: m, k
+    integer(c_int32_t), intent(in), contiguous :: row_starts(:), columns(:)
+    complex(real64), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    if (.not. holds_csr(m, row_starts, min(size(columns, 1, int64), size(values, 1, int64)), stat, errmsg)) return
+    status = c_from_csr_complex_64(made, int(m, int64), int(k, int64), row_starts, columns, values, 1_c_int)
+    call finish_operator(a, made, status, stat, errmsg)
+  end subroutine
+
+  subroutine from_csr_complex_32(a, m, k, row_starts, columns, values, stat, errmsg)
+    type(fsspmdm_operator), intent(out) :: a
+    integer, intent(in) :: m, k
+    integer(c_int32_t), intent(in), contiguous :: row_starts(:), columns(:)
+    complex(real32), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    if (.not. holds_csr(m, row_starts, min(size(columns, 1, int64), size(values, 1, int64)), stat, errmsg)) return
+    status = c_from_csr_complex_32(made, int(m, int64), int(k, int64), row_starts, columns, values, 1_c_int)
+    call finish_operator(a, made, status, stat, errmsg)
+  end subroutine
+
+  ! Takes values(i) at (rows(i), columns(i)), in any order. Repeated positions are summed.
+  subroutine from_coo_64(a, m, k, rows, columns, values, stat, errmsg)
+    type(fsspmdm_operator), intent(out) :: a
+    integer, intent(in) :: m, k
+    integer(c_int32_t), intent(in), contiguous :: rows(:), columns(:)
+    real(real64), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    if (.not. has_shape('rows', shape(rows, int64), shape(values, int64), stat, errmsg)) return
+    if (.not. has_shape('columns', shape(columns, int64), shape(values, int64), stat, errmsg)) return
+    status = c_from_coo_64(made, int(m, int64), int(k, int64), size(values, 1, int64), &
+      rows, columns, values, 1_c_int)
+    call finish_operator(a, made, status, stat, errmsg)
+  end subroutine
+
+  subroutine from_coo_complex_64(a, m, k, rows, columns, values, stat, errmsg)
+    type(fsspmdm_operator), intent(out) :: a
+    integer, intent(in) :: m, k
+    integer(c_int32_t), intent(in), contiguous :: rows(:), columns(:)
+    complex(real64), intent(in), contiguous :: values(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    if (.not. has_shape('rows', shape(rows, int64), shape(values, int64), stat, errmsg)) return
+    if (.not. has_shape('columns', shape(columns, int64), shape(values, int64), stat, errmsg)) return
+    status = c_from_coo_complex_64(made, int(m, int64), int(k, int64), size(values, 1, int64), &
+      rows, columns, values, 1_c_int)
+    call finish_operator(a, made, status, stat, errmsg)
+  end subroutine
+
+  ! Reads a Matrix Market file, real or complex.
   subroutine from_file(a, path, stat, errmsg)
     type(fsspmdm_operator), intent(out) :: a
     character(*), intent(in) :: path
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call finish_operator(a, c_operator_from_file(a%pointer, trim(path) // c_null_char), stat, errmsg)
+    type(c_ptr) :: made
+    integer(c_int) :: status
+    status = c_operator_from_file(made, trim(path) // c_null_char)
+    call finish_operator(a, made, status, stat, errmsg)
+  end subroutine
+
+  ! Writes a Matrix Market file. A chain of several factors is refused.
+  subroutine save_operator(a, path, stat, errmsg)
+    type(fsspmdm_operator), intent(in) :: a
+    character(*), intent(in) :: path
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check_status(c_operator_save(a%pointer, trim(path) // c_null_char), stat, errmsg)
   end subroutine
 
   ! Frees the object. Destroying the same variable again does nothing.
@@ -126,27 +274,41 @@ contains
   end subroutine
 
   ! [m, k].
-  pure function fsspmdm_shape(a) result(extents)
+  pure function shape_of_operator(a) result(extents)
     type(fsspmdm_operator), intent(in) :: a
     integer :: extents(2)
     extents = int([a%m, a%k])
   end function
 
-  type(c_ptr) function operator_pointer(a)
+  ! The number of stored entries; for a chain, of all its factors together.
+  pure integer(int64) function fsspmdm_entries(a)
+    type(fsspmdm_operator), intent(in) :: a
+    fsspmdm_entries = a%entries
+  end function
+
+  ! Whether any of it was made from complex numbers.
+  pure logical function fsspmdm_is_complex(a)
+    type(fsspmdm_operator), intent(in) :: a
+    fsspmdm_is_complex = a%is_complex == 1
+  end function
+
+  type(c_ptr) elemental function operator_pointer(a)
     type(fsspmdm_operator), intent(in) :: a
     operator_pointer = a%pointer
   end function
 
-  subroutine finish_operator(a, status, stat, errmsg)
-    type(fsspmdm_operator), intent(inout) :: a
-    integer(c_int), intent(in) :: status
+  ! Takes over what a call of the library has made, or reports its failure.
+  subroutine finish_operator(a, made, status, stat, errmsg)
+    type(fsspmdm_operator), intent(out) :: a
+    type(c_ptr), intent(in) :: made
+    integer(c_int), value :: status
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    if (status == FSSPMDM_OK) then
-      call check_status(c_operator_shape(a%pointer, a%m, a%k), stat, errmsg)
-    else
-      call check_status(status, stat, errmsg)
-    end if
+    a%pointer = made
+    if (status == FSSPMDM_OK) status = c_operator_shape(made, a%m, a%k)
+    if (status == FSSPMDM_OK) status = c_operator_entries(made, a%entries)
+    if (status == FSSPMDM_OK) status = c_operator_is_complex(made, a%is_complex)
+    call check_status(status, stat, errmsg)
   end subroutine
 
   logical function holds_csr(m, row_starts, entries, stat, errmsg) result(ok)

@@ -1,12 +1,23 @@
-! The user's values, by key.
+! The registry: the user's values by key, linked-in kernels, and statistics.
 module fsspmdm_registry
   use, intrinsic :: iso_c_binding
-  use, intrinsic :: iso_fortran_env, only: int8
+  use, intrinsic :: iso_fortran_env, only: int8, int64
   use fsspmdm_errors
   use fsspmdm_gemms, only: fsspmdm_gemm
   implicit none
   private
-  public :: fsspmdm_key, fsspmdm_register, fsspmdm_lookup, fsspmdm_release
+  public :: fsspmdm_key, fsspmdm_register, fsspmdm_lookup, fsspmdm_release, fsspmdm_shutdown
+  public :: fsspmdm_emitted, fsspmdm_link, fsspmdm_statistic
+
+  integer, parameter, public :: FSSPMDM_REQUESTS = 0, FSSPMDM_COMPILATIONS = 1, FSSPMDM_HITS = 2, &
+    FSSPMDM_LINKED = 3, FSSPMDM_CODE_BYTES = 4
+
+  ! The function NAME_linked of a kernel that was emitted in C.
+  abstract interface
+    type(c_ptr) function fsspmdm_emitted() bind(C)
+      import
+    end function
+  end interface
 
   interface fsspmdm_register
     module procedure register_bytes, register_kernels
@@ -32,6 +43,18 @@ module fsspmdm_registry
       import
       character(kind=c_char), intent(in) :: key(*)
       integer(c_size_t), value :: key_size
+    end function
+    integer(c_int) function c_link(kernel) bind(C, name='fsspmdm_link')
+      import
+      type(c_funptr), value :: kernel
+    end function
+    integer(c_int) function c_statistic(which, count) bind(C, name='fsspmdm_statistic')
+      import
+      integer(c_int), value :: which
+      integer(c_int64_t), intent(inout) :: count
+    end function
+    integer(c_int) function c_shutdown() bind(C, name='fsspmdm_shutdown')
+      import
     end function
   end interface
 
@@ -86,6 +109,31 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call check_status(c_release(key, len_trim(key, c_size_t)), stat, errmsg)
+  end subroutine
+
+  ! Empties the registry and the cache of GEMM kernels. Objects and linked-in kernels stay valid.
+  subroutine fsspmdm_shutdown(stat, errmsg)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check_status(c_shutdown(), stat, errmsg)
+  end subroutine
+
+  ! Registers an emitted kernel. Create and dispatch then take it for just that product, where no code can be generated.
+  subroutine fsspmdm_link(kernel, stat, errmsg)
+    procedure(fsspmdm_emitted) :: kernel
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check_status(c_link(c_funloc(kernel)), stat, errmsg)
+  end subroutine
+
+  ! Gives one of the counts of all threads since the process started.
+  subroutine fsspmdm_statistic(which, count, stat, errmsg)
+    integer, intent(in) :: which
+    integer(int64), intent(out) :: count
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    count = 0
+    call check_status(c_statistic(int(which, c_int), count), stat, errmsg)
   end subroutine
 
   ! A key made of a name and some numbers.

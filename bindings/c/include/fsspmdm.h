@@ -14,11 +14,33 @@
 #include <stdint.h>
 #include <string.h>
 
+// The complex numbers of the language: a real part, and then an imaginary part. For arrays of another type with that
+// layout, define FSSPMDM_UNTYPED_COMPLEX before including this header.
+#if defined(FSSPMDM_UNTYPED_COMPLEX) || (!defined(__cplusplus) && (defined(__STDC_NO_COMPLEX__) || defined(_MSC_VER)))
+typedef void fsspmdm_complex_f64;
+typedef void fsspmdm_complex_f32;
+#elif defined(__cplusplus)
+extern "C++" {
+#include <complex>
+}
+typedef std::complex<double> fsspmdm_complex_f64;
+typedef std::complex<float> fsspmdm_complex_f32;
+#else
+typedef double _Complex fsspmdm_complex_f64;
+typedef float _Complex fsspmdm_complex_f32;
+#endif
+
 // Precision: `float`.
 #define FSSPMDM_F32 32
 
 // Precision: `double`.
 #define FSSPMDM_F64 64
+
+// Precision, for a handle only: `fsspmdm_complex_f32`.
+#define FSSPMDM_COMPLEX_F32 232
+
+// Precision, for a handle only: `fsspmdm_complex_f64`.
+#define FSSPMDM_COMPLEX_F64 264
 
 // Order: the entries of a row are next to each other, as in C.
 #define FSSPMDM_ROW_MAJOR 0
@@ -35,6 +57,30 @@
 // Effort: searches for up to two seconds.
 #define FSSPMDM_PATIENT 2
 
+// Statistic: creates and dispatches that succeeded. It is the sum of the next three.
+#define FSSPMDM_REQUESTS 0
+
+// Statistic: requests that built a kernel, portable ones included.
+#define FSSPMDM_COMPILATIONS 1
+
+// Statistic: dispatches that found their kernel in the cache.
+#define FSSPMDM_HITS 2
+
+// Statistic: requests that took a linked-in kernel instead of building one.
+#define FSSPMDM_LINKED 3
+
+// Statistic: the size of all the code generated.
+#define FSSPMDM_CODE_BYTES 4
+
+// The first number of this header's version.
+#define FSSPMDM_VERSION_MAJOR 0
+
+// The second.
+#define FSSPMDM_VERSION_MINOR 1
+
+// The third.
+#define FSSPMDM_VERSION_PATCH 0
+
 // Fixed matrices and the pointwise work between them, compiled as one kernel.
 typedef struct fsspmdm_fused fsspmdm_fused;
 
@@ -44,7 +90,7 @@ typedef struct fsspmdm_gemm fsspmdm_gemm;
 // C = alpha A B + beta C, compiled for one A.
 typedef struct fsspmdm_handle fsspmdm_handle;
 
-// The fixed m x k matrix A. It holds a copy of the values, and serves handles of either precision.
+// The fixed m x k matrix A, real or complex. It holds a copy of the values, and serves handles of either precision.
 typedef struct fsspmdm_operator fsspmdm_operator;
 
 // The plans that timed creates have chosen, with which later creates skip the timing.
@@ -65,6 +111,10 @@ typedef struct fsspmdm_fused_options {
   int effort;
   // With 1, each row of a matrix is summed in column order.
   int plain_summation;
+  // The instruction set: "portable", "avx2", "avx512" or "neon". NULL means `FSSPMDM_TARGET`, or else the best.
+  const char *target;
+  // A plan, as `fsspmdm_fused_plan` gives it, which is compiled with no timing. NULL lets create choose.
+  const char *plan;
 } fsspmdm_fused_options;
 
 // One argument or result of a fused kernel, with a shape and strides of its own.
@@ -99,6 +149,8 @@ typedef struct fsspmdm_gemm_options {
   int transpose_b;
   // With 1, an f32 kernel computes in f64, and rounds only as it stores C.
   int accumulate_f64;
+  // The instruction set: "portable", "avx2", "avx512" or "neon". NULL means `FSSPMDM_TARGET`, or else the best.
+  const char *target;
 } fsspmdm_gemm_options;
 
 // The options for a handle. Start from `fsspmdm_default_options()`: alpha is 1, and all that follows it is 0.
@@ -123,10 +175,24 @@ typedef struct fsspmdm_options {
   int effort;
   // With 1, each row is summed in column order.
   int plain_summation;
-  // With 1, `fsspmdm_update` is allowed. Summation is then plain.
+  // With 1, `fsspmdm_update` and `fsspmdm_update_values` are allowed. Summation is then plain.
   int updatable;
   // With 1, C will not be read soon, and may be written past the cache.
   int non_temporal;
+  // The imaginary part of alpha, which needs a complex handle unless it is 0.
+  double alpha_imaginary;
+  // The same for beta.
+  double beta_imaginary;
+  // The instruction set: "portable", "avx2", "avx512" or "neon". NULL means `FSSPMDM_TARGET`, or else the best.
+  const char *target;
+  // A plan, as `fsspmdm_plan` gives it, which is compiled with no timing. NULL lets create choose.
+  const char *plan;
+  // The one kind of kernel to consider, as a plan's first word names it. NULL means every kind.
+  const char *only;
+  // With `only`, the one number of vectors at a time to consider; 0 means any.
+  int only_nr;
+  // With 1, a real f32 handle computes in f64, and rounds only as it stores C. A complex f32 handle refuses it.
+  int accumulate_f64;
 } fsspmdm_options;
 
 // The call succeeded.
@@ -135,7 +201,7 @@ typedef struct fsspmdm_options {
 // A pointer, size, option, value or environment variable is not valid.
 #define FSSPMDM_INVALID_ARGUMENT 1
 
-// An object is NULL, of another kind, or for the other precision.
+// An object is NULL, of another kind, or for another precision.
 #define FSSPMDM_WRONG_OBJECT 2
 
 // C shares memory with an input, or a result of a fused kernel with anything else.
@@ -159,7 +225,7 @@ typedef struct fsspmdm_options {
 // The registry has nothing under the key.
 #define FSSPMDM_NOT_FOUND 9
 
-// The key is taken, or the registry is full.
+// The key is taken, the registry is full, or a kernel to link is from another release.
 #define FSSPMDM_NOT_REGISTERED 10
 
 // A bug in the library. The call's outputs are unspecified.
@@ -168,6 +234,155 @@ typedef struct fsspmdm_options {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Makes the identity with `m` rows and columns.
+fsspmdm_status fsspmdm_operator_identity(struct fsspmdm_operator **result, int64_t m);
+
+// Makes the transpose. Like every operator that is made of others, it needs none of them afterwards.
+fsspmdm_status fsspmdm_operator_transpose(struct fsspmdm_operator **result, const struct fsspmdm_operator *a);
+
+// Makes the conjugate transpose.
+fsspmdm_status fsspmdm_operator_adjoint(struct fsspmdm_operator **result, const struct fsspmdm_operator *a);
+
+// Makes `a` times a number. A real `a` stays real if `imaginary` is 0.
+fsspmdm_status fsspmdm_operator_scale(struct fsspmdm_operator **result,
+                                      const struct fsspmdm_operator *a,
+                                      double real,
+                                      double imaginary);
+
+// Makes the product of `count` operators, from left to right, so the last is applied first. It is a chain of
+// factors, which is never multiplied out.
+fsspmdm_status fsspmdm_operator_product(struct fsspmdm_operator **result,
+                                        int64_t count,
+                                        struct fsspmdm_operator *const *operators);
+
+// Makes the Kronecker product of `count` operators, as a chain. The last acts on the index that runs fastest.
+fsspmdm_status fsspmdm_operator_kron(struct fsspmdm_operator **result,
+                                     int64_t count,
+                                     struct fsspmdm_operator *const *operators);
+
+// Makes the sum of `count` operators of one shape.
+fsspmdm_status fsspmdm_operator_sum(struct fsspmdm_operator **result,
+                                    int64_t count,
+                                    struct fsspmdm_operator *const *operators);
+
+// Puts `count` operators one above the other.
+fsspmdm_status fsspmdm_operator_vstack(struct fsspmdm_operator **result,
+                                       int64_t count,
+                                       struct fsspmdm_operator *const *operators);
+
+// Puts `count` operators side by side.
+fsspmdm_status fsspmdm_operator_hstack(struct fsspmdm_operator **result,
+                                       int64_t count,
+                                       struct fsspmdm_operator *const *operators);
+
+// Puts `count` operators along the diagonal, with zeros elsewhere.
+fsspmdm_status fsspmdm_operator_block_diagonal(struct fsspmdm_operator **result,
+                                               int64_t count,
+                                               struct fsspmdm_operator *const *operators);
+
+// Computes the product on the calling thread. B is k x n and C is m x n, in the handle's layout.
+fsspmdm_status fsspmdm_execute_f64(const struct fsspmdm_handle *handle, const double *b, double *c);
+
+// `fsspmdm_execute_f64` for `float`.
+fsspmdm_status fsspmdm_execute_f32(const struct fsspmdm_handle *handle, const float *b, float *c);
+
+// `fsspmdm_execute_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_execute_complex_f64(const struct fsspmdm_handle *handle,
+                                           const fsspmdm_complex_f64 *b,
+                                           fsspmdm_complex_f64 *c);
+
+// `fsspmdm_execute_f64` for `fsspmdm_complex_f32`.
+fsspmdm_status fsspmdm_execute_complex_f32(const struct fsspmdm_handle *handle,
+                                           const fsspmdm_complex_f32 *b,
+                                           fsspmdm_complex_f32 *c);
+
+// Like `fsspmdm_execute_f64`, with the same bits, on every core (or `RAYON_NUM_THREADS`) if that is worthwhile.
+fsspmdm_status fsspmdm_execute_parallel_f64(const struct fsspmdm_handle *handle, const double *b, double *c);
+
+// `fsspmdm_execute_parallel_f64` for `float`.
+fsspmdm_status fsspmdm_execute_parallel_f32(const struct fsspmdm_handle *handle, const float *b, float *c);
+
+// `fsspmdm_execute_parallel_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_execute_parallel_complex_f64(const struct fsspmdm_handle *handle,
+                                                    const fsspmdm_complex_f64 *b,
+                                                    fsspmdm_complex_f64 *c);
+
+// `fsspmdm_execute_parallel_f64` for `fsspmdm_complex_f32`.
+fsspmdm_status fsspmdm_execute_parallel_complex_f32(const struct fsspmdm_handle *handle,
+                                                    const fsspmdm_complex_f32 *b,
+                                                    fsspmdm_complex_f32 *c);
+
+// Computes `count` products whose matrices follow each other: each takes its leading dimension times its rows (or
+// columns, if column-major). The two batches must not interleave, and no other thread may use their gaps.
+// `parallel` is 0 or 1.
+fsspmdm_status fsspmdm_execute_batch_f64(const struct fsspmdm_handle *handle,
+                                         int64_t count,
+                                         const double *b,
+                                         double *c,
+                                         int parallel);
+
+// `fsspmdm_execute_batch_f64` for `float`.
+fsspmdm_status fsspmdm_execute_batch_f32(const struct fsspmdm_handle *handle,
+                                         int64_t count,
+                                         const float *b,
+                                         float *c,
+                                         int parallel);
+
+// `fsspmdm_execute_batch_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_execute_batch_complex_f64(const struct fsspmdm_handle *handle,
+                                                 int64_t count,
+                                                 const fsspmdm_complex_f64 *b,
+                                                 fsspmdm_complex_f64 *c,
+                                                 int parallel);
+
+// `fsspmdm_execute_batch_f64` for `fsspmdm_complex_f32`.
+fsspmdm_status fsspmdm_execute_batch_complex_f32(const struct fsspmdm_handle *handle,
+                                                 int64_t count,
+                                                 const fsspmdm_complex_f32 *b,
+                                                 fsspmdm_complex_f32 *c,
+                                                 int parallel);
+
+// Computes the product in the given layout, which must be the handle's unless it has `any_layout`.
+// `parallel` is 0 or 1.
+fsspmdm_status fsspmdm_execute_strided_f64(const struct fsspmdm_handle *handle,
+                                           int order,
+                                           int64_t n,
+                                           const double *b,
+                                           int64_t ldb,
+                                           double *c,
+                                           int64_t ldc,
+                                           int parallel);
+
+// `fsspmdm_execute_strided_f64` for `float`.
+fsspmdm_status fsspmdm_execute_strided_f32(const struct fsspmdm_handle *handle,
+                                           int order,
+                                           int64_t n,
+                                           const float *b,
+                                           int64_t ldb,
+                                           float *c,
+                                           int64_t ldc,
+                                           int parallel);
+
+// `fsspmdm_execute_strided_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_execute_strided_complex_f64(const struct fsspmdm_handle *handle,
+                                                   int order,
+                                                   int64_t n,
+                                                   const fsspmdm_complex_f64 *b,
+                                                   int64_t ldb,
+                                                   fsspmdm_complex_f64 *c,
+                                                   int64_t ldc,
+                                                   int parallel);
+
+// `fsspmdm_execute_strided_f64` for `fsspmdm_complex_f32`.
+fsspmdm_status fsspmdm_execute_strided_complex_f32(const struct fsspmdm_handle *handle,
+                                                   int order,
+                                                   int64_t n,
+                                                   const fsspmdm_complex_f32 *b,
+                                                   int64_t ldb,
+                                                   fsspmdm_complex_f32 *c,
+                                                   int64_t ldc,
+                                                   int parallel);
 
 // Compiles the kernel that `text` states (see docs/graph-text.md), for blocks of `n` columns in this order.
 // The text may use `matrices[i]` as `names[i]`, and files from the current folder. `options` may be NULL.
@@ -242,6 +457,12 @@ fsspmdm_status fsspmdm_fused_execute_strided_f32(const struct fsspmdm_fused *ker
 // Gives a table, in UTF-8, of the structure found and every candidate's time. It lives as long as the kernel.
 fsspmdm_status fsspmdm_fused_report(const struct fsspmdm_fused *kernel, const char **text);
 
+// Gives the plan that was kept, as one line for the option `plan`. It lives as long as the kernel.
+fsspmdm_status fsspmdm_fused_plan(const struct fsspmdm_fused *kernel, const char **text);
+
+// Gives the name of the instruction set. It lives as long as the kernel.
+fsspmdm_status fsspmdm_fused_target(const struct fsspmdm_fused *kernel, const char **text);
+
 // Frees a fused kernel. NULL is allowed.
 fsspmdm_status fsspmdm_fused_destroy(struct fsspmdm_fused *kernel);
 
@@ -302,6 +523,7 @@ fsspmdm_status fsspmdm_gemm_execute_reduce_f32(const struct fsspmdm_gemm *gemm,
 fsspmdm_status fsspmdm_gemm_destroy(struct fsspmdm_gemm *gemm);
 
 // Compiles the product of `a` with a B of `n` columns, and keeps the fastest kernel. `options` may be NULL.
+// `precision` is that of B and C, which must be complex if A, alpha or beta is.
 // The handle needs neither `a` nor the options afterwards.
 fsspmdm_status fsspmdm_create(struct fsspmdm_handle **result,
                               const struct fsspmdm_operator *a,
@@ -309,61 +531,17 @@ fsspmdm_status fsspmdm_create(struct fsspmdm_handle **result,
                               int64_t n,
                               const struct fsspmdm_options *options);
 
-// Computes the product on the calling thread. B is k x n and C is m x n, in the handle's layout.
-fsspmdm_status fsspmdm_execute_f64(const struct fsspmdm_handle *handle, const double *b, double *c);
+// Gives the numbers of rows and columns of the handle's A.
+fsspmdm_status fsspmdm_shape(const struct fsspmdm_handle *handle, int64_t *m, int64_t *k);
 
-// `fsspmdm_execute_f64` for `float`.
-fsspmdm_status fsspmdm_execute_f32(const struct fsspmdm_handle *handle, const float *b, float *c);
-
-// Like `fsspmdm_execute_f64`, with the same bits, on every core (or `RAYON_NUM_THREADS`) if that is worthwhile.
-fsspmdm_status fsspmdm_execute_parallel_f64(const struct fsspmdm_handle *handle, const double *b, double *c);
-
-// `fsspmdm_execute_parallel_f64` for `float`.
-fsspmdm_status fsspmdm_execute_parallel_f32(const struct fsspmdm_handle *handle, const float *b, float *c);
-
-// Computes `count` products whose matrices follow each other: each takes its leading dimension times its rows (or
-// columns, if column-major). The two batches must not interleave, and no other thread may use their gaps.
-// `parallel` is 0 or 1.
-fsspmdm_status fsspmdm_execute_batch_f64(const struct fsspmdm_handle *handle,
-                                         int64_t count,
-                                         const double *b,
-                                         double *c,
-                                         int parallel);
-
-// `fsspmdm_execute_batch_f64` for `float`.
-fsspmdm_status fsspmdm_execute_batch_f32(const struct fsspmdm_handle *handle,
-                                         int64_t count,
-                                         const float *b,
-                                         float *c,
-                                         int parallel);
-
-// Computes the product in the given layout, which must be the handle's unless it has `any_layout`.
-// `parallel` is 0 or 1.
-fsspmdm_status fsspmdm_execute_strided_f64(const struct fsspmdm_handle *handle,
-                                           int order,
-                                           int64_t n,
-                                           const double *b,
-                                           int64_t ldb,
-                                           double *c,
-                                           int64_t ldc,
-                                           int parallel);
-
-// `fsspmdm_execute_strided_f64` for `float`.
-fsspmdm_status fsspmdm_execute_strided_f32(const struct fsspmdm_handle *handle,
-                                           int order,
-                                           int64_t n,
-                                           const float *b,
-                                           int64_t ldb,
-                                           float *c,
-                                           int64_t ldc,
-                                           int parallel);
-
-// Replaces the A of an `updatable` handle by one with the same stored pattern, without compiling.
-// No other call may use the handle meanwhile.
-fsspmdm_status fsspmdm_update(struct fsspmdm_handle *handle, const struct fsspmdm_operator *a);
-
-// Gives a table, in UTF-8, of the structure found in A and every candidate's time. It lives as long as the handle.
+// Gives a table, in UTF-8, of the structure found and every candidate's time. It lives as long as the handle.
 fsspmdm_status fsspmdm_report(const struct fsspmdm_handle *handle, const char **text);
+
+// Gives the plan that was kept, as one line for the option `plan`. It lives as long as the handle.
+fsspmdm_status fsspmdm_plan(const struct fsspmdm_handle *handle, const char **text);
+
+// Gives the name of the instruction set. It lives as long as the handle.
+fsspmdm_status fsspmdm_target(const struct fsspmdm_handle *handle, const char **text);
 
 // Frees a handle. NULL is allowed.
 fsspmdm_status fsspmdm_destroy(struct fsspmdm_handle *handle);
@@ -388,6 +566,22 @@ fsspmdm_status fsspmdm_operator_from_dense_f32(struct fsspmdm_operator **result,
                                                const float *values,
                                                int64_t lda);
 
+// `fsspmdm_operator_from_dense_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_operator_from_dense_complex_f64(struct fsspmdm_operator **result,
+                                                       int64_t m,
+                                                       int64_t k,
+                                                       int order,
+                                                       const fsspmdm_complex_f64 *values,
+                                                       int64_t lda);
+
+// `fsspmdm_operator_from_dense_f64` for `fsspmdm_complex_f32`.
+fsspmdm_status fsspmdm_operator_from_dense_complex_f32(struct fsspmdm_operator **result,
+                                                       int64_t m,
+                                                       int64_t k,
+                                                       int order,
+                                                       const fsspmdm_complex_f32 *values,
+                                                       int64_t lda);
+
 // Takes compressed sparse rows. `row_starts` has m + 1 elements; it and `columns` count from `base`, 0 or 1.
 // A row may be in any order, and repeated positions are summed.
 fsspmdm_status fsspmdm_operator_from_csr_f64(struct fsspmdm_operator **result,
@@ -407,11 +601,58 @@ fsspmdm_status fsspmdm_operator_from_csr_f32(struct fsspmdm_operator **result,
                                              const float *values,
                                              int base);
 
-// Reads a Matrix Market file.
+// `fsspmdm_operator_from_csr_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_operator_from_csr_complex_f64(struct fsspmdm_operator **result,
+                                                     int64_t m,
+                                                     int64_t k,
+                                                     const int32_t *row_starts,
+                                                     const int32_t *columns,
+                                                     const fsspmdm_complex_f64 *values,
+                                                     int base);
+
+// `fsspmdm_operator_from_csr_f64` for `fsspmdm_complex_f32`.
+fsspmdm_status fsspmdm_operator_from_csr_complex_f32(struct fsspmdm_operator **result,
+                                                     int64_t m,
+                                                     int64_t k,
+                                                     const int32_t *row_starts,
+                                                     const int32_t *columns,
+                                                     const fsspmdm_complex_f32 *values,
+                                                     int base);
+
+// Takes `count` entries in any order, whose rows and columns count from `base`, 0 or 1. Repeated positions are summed.
+fsspmdm_status fsspmdm_operator_from_coo_f64(struct fsspmdm_operator **result,
+                                             int64_t m,
+                                             int64_t k,
+                                             int64_t count,
+                                             const int32_t *rows,
+                                             const int32_t *columns,
+                                             const double *values,
+                                             int base);
+
+// `fsspmdm_operator_from_coo_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_operator_from_coo_complex_f64(struct fsspmdm_operator **result,
+                                                     int64_t m,
+                                                     int64_t k,
+                                                     int64_t count,
+                                                     const int32_t *rows,
+                                                     const int32_t *columns,
+                                                     const fsspmdm_complex_f64 *values,
+                                                     int base);
+
+// Reads a Matrix Market file, real or complex.
 fsspmdm_status fsspmdm_operator_from_file(struct fsspmdm_operator **result, const char *path);
+
+// Writes a Matrix Market file, compressed if `path` ends in .gz or .bz2. A chain of several factors is refused.
+fsspmdm_status fsspmdm_operator_save(const struct fsspmdm_operator *a, const char *path);
 
 // Gives the numbers of rows and columns.
 fsspmdm_status fsspmdm_operator_shape(const struct fsspmdm_operator *a, int64_t *m, int64_t *k);
+
+// Gives the number of stored entries; for a chain, of all its factors together.
+fsspmdm_status fsspmdm_operator_entries(const struct fsspmdm_operator *a, int64_t *count);
+
+// Gives 1 if any of the operator was made from complex numbers, so that it needs a complex handle, and otherwise 0.
+fsspmdm_status fsspmdm_operator_is_complex(const struct fsspmdm_operator *a, int *is_complex);
 
 // Frees an operator. NULL is allowed.
 fsspmdm_status fsspmdm_operator_destroy(struct fsspmdm_operator *a);
@@ -426,8 +667,40 @@ fsspmdm_status fsspmdm_lookup(const void *key, size_t key_size, void *value, siz
 // Removes the value under `key`, or returns `FSSPMDM_NOT_FOUND`.
 fsspmdm_status fsspmdm_release(const void *key, size_t key_size);
 
-// Empties the registry and the cache of GEMM kernels. Objects stay valid, and the library stays usable.
+// Registers a kernel from `fsspmdm emit --lang c`, given its function `NAME_linked`. Create and dispatch then take it
+// for just that product, where no code can be generated. The caller promises that the kernel is never unloaded.
+fsspmdm_status fsspmdm_link(const void *(*kernel)(void));
+
+// Gives one of the counts of all threads since the process started.
+fsspmdm_status fsspmdm_statistic(int which, int64_t *count);
+
+// Empties the registry and the cache of GEMM kernels. Objects and linked-in kernels stay valid,
+// and the library stays usable.
 fsspmdm_status fsspmdm_shutdown(void);
+
+// Replaces the A of an `updatable` handle by one with the same stored pattern, without compiling.
+// No other call may use the handle meanwhile.
+fsspmdm_status fsspmdm_update(struct fsspmdm_handle *handle, const struct fsspmdm_operator *a);
+
+// Like `fsspmdm_update`, from the `count` stored values alone: row by row, and each row by rising column, whatever
+// order A was given in. They have the handle's precision, and are complex just if its A is.
+fsspmdm_status fsspmdm_update_values_f64(struct fsspmdm_handle *handle, int64_t count, const double *values);
+
+// `fsspmdm_update_values_f64` for `float`.
+fsspmdm_status fsspmdm_update_values_f32(struct fsspmdm_handle *handle, int64_t count, const float *values);
+
+// `fsspmdm_update_values_f64` for `fsspmdm_complex_f64`.
+fsspmdm_status fsspmdm_update_values_complex_f64(struct fsspmdm_handle *handle,
+                                                 int64_t count,
+                                                 const fsspmdm_complex_f64 *values);
+
+// `fsspmdm_update_values_f64` for `fsspmdm_complex_f32`.
+fsspmdm_status fsspmdm_update_values_complex_f32(struct fsspmdm_handle *handle,
+                                                 int64_t count,
+                                                 const fsspmdm_complex_f32 *values);
+
+// The version of the library that is running, such as "1.2.3". It may be later than the header's.
+const char *fsspmdm_version(void);
 
 // Makes wisdom with no entries.
 fsspmdm_status fsspmdm_wisdom_create(struct fsspmdm_wisdom **result);
@@ -438,12 +711,22 @@ fsspmdm_status fsspmdm_wisdom_load(struct fsspmdm_wisdom **result, const char *p
 // Adds the entries to a file, which is created if it is missing.
 fsspmdm_status fsspmdm_wisdom_save(const struct fsspmdm_wisdom *wisdom, const char *path);
 
+// Reads the text of a wisdom file, such as one rank may send to the others.
+fsspmdm_status fsspmdm_wisdom_from_text(struct fsspmdm_wisdom **result, const char *text);
+
+// Sets `size` to the bytes that the text of a file takes with its NUL, and writes them to `text`, which has room for
+// `capacity`. With a capacity of 0, it only sets `size`.
+fsspmdm_status fsspmdm_wisdom_to_text(const struct fsspmdm_wisdom *wisdom, char *text, size_t capacity, size_t *size);
+
 // Frees wisdom. NULL is allowed.
 fsspmdm_status fsspmdm_wisdom_destroy(struct fsspmdm_wisdom *wisdom);
 
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
+
+// The version of this header as one number, for the preprocessor: 10203 stands for 1.2.3.
+#define FSSPMDM_VERSION (FSSPMDM_VERSION_MAJOR * 10000 + FSSPMDM_VERSION_MINOR * 100 + FSSPMDM_VERSION_PATCH)
 
 // The options that NULL stands for.
 static inline fsspmdm_options fsspmdm_default_options(void) {

@@ -2,8 +2,9 @@
 
 use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
+use std::str::FromStr;
 
-use fsspmdm::{Order, Precision};
+use fsspmdm::{Error, Order, Precision};
 
 use crate::status::{Result, invalid};
 
@@ -11,6 +12,10 @@ use crate::status::{Result, invalid};
 pub const FSSPMDM_F32: c_int = 32;
 /// Precision: `double`.
 pub const FSSPMDM_F64: c_int = 64;
+/// Precision, for a handle only: `fsspmdm_complex_f32`.
+pub const FSSPMDM_COMPLEX_F32: c_int = 232;
+/// Precision, for a handle only: `fsspmdm_complex_f64`.
+pub const FSSPMDM_COMPLEX_F64: c_int = 264;
 /// Order: the entries of a row are next to each other, as in C.
 pub const FSSPMDM_ROW_MAJOR: c_int = 0;
 /// Order: the entries of a column are next to each other, as in Fortran and BLAS.
@@ -87,6 +92,15 @@ pub(crate) unsafe fn text<'a>(name: &str, start: *const c_char) -> Result<&'a CS
     check_pointer(name, start, 1)?;
     // SAFETY: the caller's promise, and the check.
     Ok(unsafe { CStr::from_ptr(start) })
+}
+
+/// An option that is given as text, or not at all with NULL.
+pub(crate) unsafe fn parsed<T: FromStr<Err = Error>>(name: &str, start: *const c_char) -> Result<Option<T>> {
+    if start.is_null() {
+        return Ok(None);
+    }
+    // SAFETY: the caller's promise.
+    Ok(Some(unsafe { text(name, start) }?.to_string_lossy().parse()?))
 }
 
 pub(crate) unsafe fn path<'a>(start: *const c_char) -> Result<&'a Path> {

@@ -6,9 +6,9 @@ use fsspmdm::fused::{Blocks, BlocksMut, Fused, Graph, Parameter};
 use fsspmdm::wisdom::Wisdom;
 use fsspmdm::{Error, Order, Scalar, Summation};
 
-use crate::arguments::{check_pointer, flag, size, slice};
+use crate::arguments::{self, check_pointer, flag, size, slice};
 use crate::footprint::{are_apart, span};
-use crate::message::KeptText;
+use crate::message::{ReportTexts, Topic};
 use crate::object::{self, Kind, Object};
 use crate::options::{self, FusedOptions};
 use crate::status::{FSSPMDM_OVERLAP, Result, Status, failure, guard, invalid};
@@ -107,7 +107,7 @@ unsafe fn counted<'a, I, N>(
 pub(crate) struct CheckedFused<T> {
     kernel: Fused<T>,
     order: Order,
-    report: KeptText,
+    texts: ReportTexts,
 }
 
 impl<T: Scalar> Object for CheckedFused<T> {
@@ -128,11 +128,20 @@ impl<T: Scalar> CheckedFused<T> {
             // SAFETY: the caller's promise.
             builder = builder.wisdom(unsafe { object::get::<Wisdom>(options.wisdom) }?);
         }
-        Ok(Self { kernel: builder.create()?, order, report: KeptText::default() })
+        // SAFETY: the caller's promise.
+        let (target, plan) =
+            unsafe { (arguments::parsed("target", options.target)?, arguments::parsed("plan", options.plan)?) };
+        if let Some(target) = target {
+            builder = builder.target(target);
+        }
+        if let Some(plan) = plan {
+            builder = builder.plan(plan);
+        }
+        Ok(Self { kernel: builder.create()?, order, texts: ReportTexts::default() })
     }
 
-    pub fn report(&self) -> &CStr {
-        self.report.get(self.kernel.report())
+    pub fn text(&self, topic: Topic) -> &CStr {
+        self.texts.get(self.kernel.report(), topic)
     }
 
     /// Runs the body of an exported function on a kernel of this precision.

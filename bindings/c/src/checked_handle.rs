@@ -1,13 +1,14 @@
-//! A handle of either precision, and the checked calls on it.
+//! A handle of any element type, and the checked calls on it.
 
 use std::ffi::{CStr, c_int};
 
 use fsspmdm::wisdom::Wisdom;
-use fsspmdm::{FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, Stores, Summation};
+use fsspmdm::{Builder, Complex, FsSpmdm, Layout, MatMut, MatRef, Operator, Order, Scalar, Stores, Summation};
 
 use crate::arguments::{self, check_pointer, flag, size, slice, slice_mut};
+use crate::element::HandleElement;
 use crate::footprint::{Footprint, are_apart, check_apart, span};
-use crate::message::KeptText;
+use crate::message::{ReportTexts, Topic};
 use crate::object::{self, Kind, Object};
 use crate::options::{self, Options};
 use crate::status::{FSSPMDM_OVERLAP, Result, Status, failure, guard, invalid};
@@ -22,13 +23,35 @@ pub(crate) struct CheckedHandle<T> {
     handle: FsSpmdm<T>,
     /// `None` where each call brings its own.
     order: Option<Order>,
-    report: KeptText,
+    /// How many values A stores.
+    entries: usize,
+    texts: ReportTexts,
 }
 
-impl<T: Scalar> Object for CheckedHandle<T> {
-    const KIND: Kind = Kind::by_precision(T::PRECISION, Kind::HandleF32, Kind::HandleF64);
+impl<T: HandleElement> Object for CheckedHandle<T> {
+    const KIND: Kind = T::KIND;
     type Opaque = OpaqueHandle;
 }
+
+/// Evaluates `$body` with `$Handle` as the type that `$handle` points to. Anything else is left for `$body` to refuse.
+macro_rules! with_type_of {
+    ($handle:expr, $Handle:ident => $body:expr) => {
+        if object::is::<CheckedHandle<f32>>($handle) {
+            type $Handle = CheckedHandle<f32>;
+            $body
+        } else if object::is::<CheckedHandle<ComplexF32>>($handle) {
+            type $Handle = CheckedHandle<ComplexF32>;
+            $body
+        } else if object::is::<CheckedHandle<ComplexF64>>($handle) {
+            type $Handle = CheckedHandle<ComplexF64>;
+            $body
+        } else {
+            type $Handle = CheckedHandle<f64>;
+            $body
+        }
+    };
+}
+pub(crate) use with_type_of;
 
 fn footprints((m, k): (usize, usize), n: usize, order: Order, [ldb, ldc]: [i64; 2]) -> Result<[Footprint; 2]> {
     Ok([Footprint::new("ldb", (k, n), order, ldb)?, Footprint::new("ldc", (m, n), order, ldc)?])
@@ -41,7 +64,52 @@ fn check_operands<T>(b: *const T, c: *const T, [of_b, of_c]: &[Footprint; 2]) ->
     check_apart("B", b, of_b, c, of_c)
 }
 
-impl<T: Scalar> CheckedHandle<T> {
+/// Applies the options that decide the result.
+fn with_arithmetic<'a, T: HandleElement>(builder: Builder<'a, T>, options: &Options) -> Result<Builder<'a, T>> {
+    let part = |name, value| T::Real::PRECISION.scalar(name, value).map(T::Real::from_f64);
+    let alpha = Complex::new(part("alpha", options.alpha)?, part("alpha_imaginary", options.alpha_imaginary)?);
+    let beta = Complex::new(part("beta", options.beta)?, part("beta_imaginary", options.beta_imaginary)?);
+    let mut builder = builder.complex_alpha(alpha).complex_beta(beta);
+    if flag("plain_summation", options.plain_summation)? {
+        builder = builder.summation(Summation::Plain);
+    }
+    if flag("updatable", options.updatable)? {
+        builder = builder.updatable();
+    }
+    if flag("accumulate_f64", options.accumulate_f64)? {
+        builder = T::accumulate_in_f64(builder)?;
+    }
+    Ok(builder)
+}
+
+/// Applies the options that decide only the speed.
+unsafe fn with_tuning<'a, T: HandleElement>(builder: Builder<'a, T>, options: &Options) -> Result<Builder<'a, T>> {
+    let mut builder = builder.effort(options::effort(options.effort)?);
+    if flag("non_temporal", options.non_temporal)? {
+        builder = builder.stores(Stores::NonTemporal);
+    }
+    let nr = if options.only_nr == 0 { None } else { Some(size("only_nr", options.only_nr.into())?) };
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !options.wisdom.is_null() {
+            builder = builder.wisdom(object::get::<Wisdom>(options.wisdom)?);
+        }
+        if let Some(target) = arguments::parsed("target", options.target)? {
+            builder = builder.target(target);
+        }
+        if let Some(plan) = arguments::parsed("plan", options.plan)? {
+            builder = builder.plan(plan);
+        }
+        if let Some(kernel) = arguments::parsed("only", options.only)? {
+            builder = builder.only(kernel, nr);
+        } else if nr.is_some() {
+            return Err(invalid("only_nr is given, but only is not"));
+        }
+    }
+    Ok(builder)
+}
+
+impl<T: HandleElement> CheckedHandle<T> {
     pub unsafe fn new(a: &Operator, n: usize, options: &Options) -> Result<Self> {
         let order = arguments::order(options.order)?;
         let is_any = flag("any_layout", options.any_layout)?;
@@ -53,35 +121,46 @@ impl<T: Scalar> CheckedHandle<T> {
             Order::RowMajor => Layout::strided(n, ldb, ldc),
             Order::ColumnMajor => Layout::column_major(n, ldb, ldc),
         };
-        let mut builder = FsSpmdm::builder(a, layout)
-            .alpha(T::from_f64(T::PRECISION.scalar("alpha", options.alpha)?))
-            .beta(T::from_f64(T::PRECISION.scalar("beta", options.beta)?))
-            .effort(options::effort(options.effort)?);
-        if flag("plain_summation", options.plain_summation)? {
-            builder = builder.summation(Summation::Plain);
-        }
-        if flag("updatable", options.updatable)? {
-            builder = builder.updatable();
-        }
-        if flag("non_temporal", options.non_temporal)? {
-            builder = builder.stores(Stores::NonTemporal);
-        }
-        if !options.wisdom.is_null() {
-            // SAFETY: the caller's promise.
-            builder = builder.wisdom(unsafe { object::get::<Wisdom>(options.wisdom) }?);
-        }
-        Ok(Self { footprints, handle: builder.create()?, order: fixed_order, report: KeptText::default() })
+        // SAFETY: the caller's promise.
+        let builder = unsafe { with_tuning(with_arithmetic(FsSpmdm::builder(a, layout), options)?, options) }?;
+        let (handle, entries) = (builder.create()?, a.stored_entries());
+        Ok(Self { footprints, handle, order: fixed_order, entries, texts: ReportTexts::default() })
     }
 
     pub fn update(&mut self, a: &Operator) -> Result {
         Ok(self.handle.update(a)?)
     }
 
-    pub fn report(&self) -> &CStr {
-        self.report.get(self.handle.report())
+    pub unsafe fn update_real_values(&mut self, count: i64, values: *const T::Real) -> Result {
+        if self.handle.report().has_complex_entries {
+            return Err(invalid("the new values are real, but the handle was created with a complex A"));
+        }
+        // SAFETY: the caller's promise.
+        Ok(self.handle.update_values(unsafe { self.new_values(count, values) }?)?)
     }
 
-    /// Runs the body of an exported function on a handle of this precision.
+    pub unsafe fn update_complex_values(&mut self, count: i64, values: *const Complex<T::Real>) -> Result {
+        // SAFETY: the caller's promise.
+        Ok(self.handle.update_complex_values(unsafe { self.new_values(count, values) }?)?)
+    }
+
+    unsafe fn new_values<'a, V>(&self, count: i64, values: *const V) -> Result<&'a [V]> {
+        if size("count", count)? != self.entries {
+            return Err(invalid(format_args!("there are {count} new values, but A stores {}", self.entries)));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { slice("values", values, self.entries) }
+    }
+
+    pub fn shape(&self) -> (usize, usize) {
+        self.handle.shape()
+    }
+
+    pub fn text(&self, topic: Topic) -> &CStr {
+        self.texts.get(self.handle.report(), topic)
+    }
+
+    /// Runs the body of an exported function on a handle of this element type.
     #[inline(always)]
     pub unsafe fn with(handle: *const OpaqueHandle, body: impl FnOnce(&Self) -> Result) -> Status {
         // SAFETY: the caller's promise.

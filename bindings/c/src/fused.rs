@@ -8,6 +8,7 @@ use fsspmdm::{Operator, Precision};
 
 use crate::arguments::{self, size, slice, store};
 use crate::checked_fused::{CheckedFused, OpaqueFused, StridedBlocks};
+use crate::message::Topic;
 use crate::object;
 use crate::operator::OpaqueOperator;
 use crate::options::{self, FusedOptions};
@@ -169,18 +170,37 @@ pub unsafe extern "C" fn fsspmdm_fused_execute_strided_f32(
     unsafe { CheckedFused::with(kernel, |kernel| kernel.execute_strided(arguments, numbers, results, parallel)) }
 }
 
+unsafe fn give_text(kernel: *const OpaqueFused, topic: Topic, text: *mut *const c_char) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        let kept = if object::is::<CheckedFused<f32>>(kernel) {
+            object::get::<CheckedFused<f32>>(kernel)?.text(topic)
+        } else {
+            object::get::<CheckedFused<f64>>(kernel)?.text(topic)
+        };
+        store("text", text, kept.as_ptr())
+    })
+}
+
 /// Gives a table, in UTF-8, of the structure found and every candidate's time. It lives as long as the kernel.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsspmdm_fused_report(kernel: *const OpaqueFused, text: *mut *const c_char) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe {
-        let report = if object::is::<CheckedFused<f32>>(kernel) {
-            object::get::<CheckedFused<f32>>(kernel)?.report()
-        } else {
-            object::get::<CheckedFused<f64>>(kernel)?.report()
-        };
-        store("text", text, report.as_ptr())
-    })
+    unsafe { give_text(kernel, Topic::Report, text) }
+}
+
+/// Gives the plan that was kept, as one line for the option `plan`. It lives as long as the kernel.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_fused_plan(kernel: *const OpaqueFused, text: *mut *const c_char) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { give_text(kernel, Topic::Plan, text) }
+}
+
+/// Gives the name of the instruction set. It lives as long as the kernel.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsspmdm_fused_target(kernel: *const OpaqueFused, text: *mut *const c_char) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { give_text(kernel, Topic::Target, text) }
 }
 
 /// Frees a fused kernel. NULL is allowed.

@@ -26,7 +26,7 @@ impl<T: Scalar> Object for CheckedGemm<T> {
 }
 
 impl<T: Scalar> CheckedGemm<T> {
-    fn new([m, n, k]: [usize; 3], options: &GemmOptions) -> Result<Self> {
+    unsafe fn new([m, n, k]: [usize; 3], options: &GemmOptions) -> Result<Self> {
         let order = arguments::order(options.order)?;
         let (transpose_a, stored_a) = stored("transpose_a", options.transpose_a, (m, k))?;
         let (transpose_b, stored_b) = stored("transpose_b", options.transpose_b, (k, n))?;
@@ -38,13 +38,17 @@ impl<T: Scalar> CheckedGemm<T> {
         let [lda, ldb, ldc] = footprints.map(|footprint| footprint.leading);
         let accumulation =
             if flag("accumulate_f64", options.accumulate_f64)? { Precision::F64 } else { Precision::F32 };
-        let descriptor = Descriptor::new(m, n, k)
+        let mut descriptor = Descriptor::new(m, n, k)
             .order(order)
             .transposes(transpose_a, transpose_b)
             .leading_dimensions(lda, ldb, ldc)
             .alpha(options.alpha)
             .beta(options.beta)
             .accumulation(accumulation);
+        // SAFETY: the caller's promise.
+        if let Some(target) = unsafe { arguments::parsed("target", options.target) }? {
+            descriptor = descriptor.target(target);
+        }
         Ok(Self { gemm: Gemm::dispatch(&descriptor)?, footprints })
     }
 

@@ -6,6 +6,9 @@
 mod arguments;
 mod checked_fused;
 mod checked_handle;
+mod compose;
+mod element;
+mod execute;
 mod footprint;
 mod fused;
 mod gemm;
@@ -16,4 +19,6 @@ mod operator;
 mod options;
 mod registry;
 mod status;
+mod update;
+mod version;
 mod wisdom;

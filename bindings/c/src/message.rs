@@ -5,6 +5,8 @@ use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
 use std::sync::OnceLock;
 
+use fsspmdm::Report;
+
 /// Room for the longest path and a cause.
 const MOST_BYTES: usize = 8191;
 
@@ -13,12 +15,35 @@ thread_local! {
     static MESSAGE: Box<[Cell<u8>]> = vec![Cell::new(0); MOST_BYTES + 1].into();
 }
 
+/// What C can ask about a handle or a fused kernel.
+#[derive(Clone, Copy)]
+pub(crate) enum Topic {
+    Report,
+    Plan,
+    Target,
+}
+
+/// The text for each topic.
+#[derive(Default)]
+pub(crate) struct ReportTexts([KeptText; 3]);
+
+impl ReportTexts {
+    pub fn get(&self, report: &Report, topic: Topic) -> &CStr {
+        let text = &self.0[topic as usize];
+        match topic {
+            Topic::Report => text.get(report),
+            Topic::Plan => text.get(report.plan),
+            Topic::Target => text.get(report.target),
+        }
+    }
+}
+
 /// A text that is formatted when it is first asked for, and lasts as long as its owner.
 #[derive(Default)]
-pub(crate) struct KeptText(OnceLock<CString>);
+struct KeptText(OnceLock<CString>);
 
 impl KeptText {
-    pub fn get(&self, source: impl Display) -> &CStr {
+    fn get(&self, source: impl Display) -> &CStr {
         if let Some(text) = self.0.get() {
             return text;
         }
@@ -28,7 +53,7 @@ impl KeptText {
     }
 }
 
-fn c_text(text: impl Display) -> CString {
+pub(crate) fn c_text(text: impl Display) -> CString {
     CString::new(text.to_string().replace('\0', "\\0")).unwrap_or_default()
 }
 

@@ -17,10 +17,12 @@ pub(crate) enum Kind {
     Wisdom,
     FusedF32,
     FusedF64,
+    HandleComplexF32,
+    HandleComplexF64,
 }
 
 impl Kind {
-    const NAMES: [(Self, &str); 8] = [
+    const NAMES: [(Self, &str); 10] = [
         (Self::Operator, "an operator"),
         (Self::HandleF32, "an f32 handle"),
         (Self::HandleF64, "an f64 handle"),
@@ -29,6 +31,8 @@ impl Kind {
         (Self::Wisdom, "wisdom"),
         (Self::FusedF32, "an f32 fused kernel"),
         (Self::FusedF64, "an f64 fused kernel"),
+        (Self::HandleComplexF32, "a complex f32 handle"),
+        (Self::HandleComplexF64, "a complex f64 handle"),
     ];
 
     fn name_of(tag: u32) -> &'static str {

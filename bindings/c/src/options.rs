@@ -1,7 +1,7 @@
 //! The structs of options. A later release adds fields only at the end, and tells the versions apart by `size`.
 //! A new field's default is 0, and it must leave no padding at the end, which `size` would count as a later field.
 
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
 use std::mem::{offset_of, zeroed};
 
 use fsspmdm::Effort;
@@ -47,10 +47,24 @@ pub struct Options {
     pub effort: c_int,
     /// With 1, each row is summed in column order.
     pub plain_summation: c_int,
-    /// With 1, `fsspmdm_update` is allowed. Summation is then plain.
+    /// With 1, `fsspmdm_update` and `fsspmdm_update_values` are allowed. Summation is then plain.
     pub updatable: c_int,
     /// With 1, C will not be read soon, and may be written past the cache.
     pub non_temporal: c_int,
+    /// The imaginary part of alpha, which needs a complex handle unless it is 0.
+    pub alpha_imaginary: f64,
+    /// The same for beta.
+    pub beta_imaginary: f64,
+    /// The instruction set: "portable", "avx2", "avx512" or "neon". NULL means `FSSPMDM_TARGET`, or else the best.
+    pub target: *const c_char,
+    /// A plan, as `fsspmdm_plan` gives it, which is compiled with no timing. NULL lets create choose.
+    pub plan: *const c_char,
+    /// The one kind of kernel to consider, as a plan's first word names it. NULL means every kind.
+    pub only: *const c_char,
+    /// With `only`, the one number of vectors at a time to consider; 0 means any.
+    pub only_nr: c_int,
+    /// With 1, a real f32 handle computes in f64, and rounds only as it stores C. A complex f32 handle refuses it.
+    pub accumulate_f64: c_int,
 }
 
 /// The options for a GEMM kernel. Start from `fsspmdm_default_gemm_options()`: alpha is 1, and all that follows is 0.
@@ -77,6 +91,8 @@ pub struct GemmOptions {
     pub transpose_b: c_int,
     /// With 1, an f32 kernel computes in f64, and rounds only as it stores C.
     pub accumulate_f64: c_int,
+    /// The instruction set: "portable", "avx2", "avx512" or "neon". NULL means `FSSPMDM_TARGET`, or else the best.
+    pub target: *const c_char,
 }
 
 /// The options for a fused kernel. Start from `fsspmdm_default_fused_options()`: all that follows the size is 0.
@@ -93,6 +109,10 @@ pub struct FusedOptions {
     pub effort: c_int,
     /// With 1, each row of a matrix is summed in column order.
     pub plain_summation: c_int,
+    /// The instruction set: "portable", "avx2", "avx512" or "neon". NULL means `FSSPMDM_TARGET`, or else the best.
+    pub target: *const c_char,
+    /// A plan, as `fsspmdm_fused_plan` gives it, which is compiled with no timing. NULL lets create choose.
+    pub plan: *const c_char,
 }
 
 /// A struct of options, of which a caller may have an older and shorter version.
@@ -116,11 +136,29 @@ macro_rules! growing {
     };
 }
 growing!(
-    Options { beta, ldb, ldc, wisdom, order, any_layout, effort, plain_summation, updatable, non_temporal },
+    Options {
+        beta,
+        ldb,
+        ldc,
+        wisdom,
+        order,
+        any_layout,
+        effort,
+        plain_summation,
+        updatable,
+        non_temporal,
+        alpha_imaginary,
+        beta_imaginary,
+        target,
+        plan,
+        only,
+        only_nr,
+        accumulate_f64
+    },
     alpha = 1
 );
-growing!(GemmOptions { beta, lda, ldb, ldc, order, transpose_a, transpose_b, accumulate_f64 }, alpha = 1);
-growing!(FusedOptions { blocks, wisdom, effort, plain_summation });
+growing!(GemmOptions { beta, lda, ldb, ldc, order, transpose_a, transpose_b, accumulate_f64, target }, alpha = 1);
+growing!(FusedOptions { blocks, wisdom, effort, plain_summation, target, plan });
 
 /// The caller's options, with the defaults for the fields that its struct lacks, or for all of them with NULL.
 pub(crate) unsafe fn read<T: Growing>(given: *const T) -> Result<T> {

@@ -17,7 +17,7 @@ pub type Status = c_int;
 pub const FSSPMDM_OK: Status = 0;
 /// A pointer, size, option, value or environment variable is not valid.
 pub const FSSPMDM_INVALID_ARGUMENT: Status = 1;
-/// An object is NULL, of another kind, or for the other precision.
+/// An object is NULL, of another kind, or for another precision.
 pub const FSSPMDM_WRONG_OBJECT: Status = 2;
 /// C shares memory with an input, or a result of a fused kernel with anything else.
 pub const FSSPMDM_OVERLAP: Status = 3;
@@ -33,7 +33,7 @@ pub const FSSPMDM_FORMAT: Status = 7;
 pub const FSSPMDM_UNSUPPORTED: Status = 8;
 /// The registry has nothing under the key.
 pub const FSSPMDM_NOT_FOUND: Status = 9;
-/// The key is taken, or the registry is full.
+/// The key is taken, the registry is full, or a kernel to link is from another release.
 pub const FSSPMDM_NOT_REGISTERED: Status = 10;
 /// A bug in the library. The call's outputs are unspecified.
 pub const FSSPMDM_INTERNAL: Status = 11;

@@ -17,6 +17,11 @@ static inline void fill(double *values, int count) {
   for (int at = 0; at < count; at++) values[at] = rand() % 19 - 9;
 }
 
+static inline void write_file(const char *path, const char *text) {
+  FILE *file = fopen(path, "w");
+  CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
 static inline int place(int order, int row, int column, int leading) {
   return order == FSSPMDM_ROW_MAJOR ? row * leading + column : column * leading + row;
 }

@@ -10,6 +10,7 @@ program test_fused
   real(WP) :: expected(5, 2, 4)
   type(fsspmdm_operator) :: a
   type(fsspmdm_fused) :: kernel
+  type(fsspmdm_wisdom) :: wisdom
   character(200) :: message
   integer :: stat, i, unit
 
@@ -47,6 +48,20 @@ program test_fused
   call fsspmdm_create(kernel, WP, 5, 'argument q 2; update q = -q')
   call fsspmdm_execute(kernel, results=[fsspmdm_array(w)])
   if (.not. all(abs(w + expected) <= 0)) error stop 'update'
+  call fsspmdm_destroy(kernel)
+
+  call fsspmdm_create(wisdom)
+  do i = 1, 2
+    call fsspmdm_create(kernel, WP, 5, 'argument q 2; update q = -q', blocks=4, wisdom=wisdom)
+    if ((index(fsspmdm_report(kernel), 'wisdom') > 0) .neqv. i == 2) error stop 'wisdom'
+    call fsspmdm_destroy(kernel)
+  end do
+  call fsspmdm_destroy(wisdom)
+  call fsspmdm_create(kernel, WP, 5, 'argument q 2; update q = -q', target='portable', plan='portable nc=48')
+  if (fsspmdm_target(kernel) /= 'portable') error stop 'target'
+  if (index(fsspmdm_plan(kernel), 'nc=48') == 0) error stop 'plan'
+  call fsspmdm_execute(kernel, results=[fsspmdm_array(w)])
+  if (.not. all(abs(w - expected) <= 0)) error stop 'forced plan'
   call fsspmdm_destroy(kernel)
 
   call fsspmdm_create(kernel, WP, 5, text, stat=stat, errmsg=message)

@@ -40,11 +40,6 @@ static void check_is_a(fsspmdm_operator *a) {
   OK(fsspmdm_destroy(op));
 }
 
-static void write_file(const char *path, const char *text) {
-  FILE *file = fopen(path, "w");
-  CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
 static void every_source_gives_the_same_operator(void) {
   const float by_column[] = {1, 0, 9, 0, -3, 9, 2, 4}, values[] = {1, 2, -3, 4};
   const int32_t starts[] = {1, 3, 5}, columns[] = {1, 3, 2, 3};

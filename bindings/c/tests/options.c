@@ -37,8 +37,9 @@ int main(void) {
   CHECK(strstr(message, "newer header") != NULL);
 
   // Padding at the end would be taken for the next field to be added.
-  CHECK(offsetof(fsspmdm_options, non_temporal) + sizeof(int) == sizeof options);
-  CHECK(offsetof(fsspmdm_gemm_options, accumulate_f64) + sizeof(int) == sizeof gemm_options);
+  CHECK(offsetof(fsspmdm_options, accumulate_f64) + sizeof(int) == sizeof options);
+  CHECK(offsetof(fsspmdm_gemm_options, target) + sizeof(char *) == sizeof gemm_options);
+  CHECK(offsetof(fsspmdm_fused_options, plan) + sizeof(char *) == sizeof(fsspmdm_fused_options));
   OK(fsspmdm_operator_destroy(a));
   return 0;
 }
