@@ -31,6 +31,7 @@ pub struct Format {
 
 impl Format {
     /// `None` unless the array's entries are of such a type, native, and a whole number of them apart.
+    #[inline]
     pub fn of(array: &Array<'_>) -> Option<Self> {
         const TYPES: [(NPY_TYPES, Precision, bool); 4] = [
             (NPY_TYPES::NPY_DOUBLE, Precision::F64, false),
@@ -80,7 +81,7 @@ pub fn describe(array: &Array<'_>, words: &mut Vec<isize>) {
 
 /// Whether a result of this shape and format can be written where `out` lies, with every entry in a place of its own.
 pub fn can_hold(out: &Array<'_>, shape: &[usize], format: Format) -> bool {
-    if fields(out).flags & NPY_ARRAY_WRITEABLE == 0 || out.shape() != shape || Format::of(out) != Some(format) {
+    if fields(out).flags & NPY_ARRAY_WRITEABLE == 0 || out.shape().iter().ne(shape) || Format::of(out) != Some(format) {
         return false;
     }
     if out.is_contiguous() {

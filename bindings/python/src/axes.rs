@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use crate::array::PerAxis;
-
 #[derive(Clone, Copy)]
 pub struct Axis<const N: usize> {
     pub count: usize,
@@ -16,7 +14,7 @@ impl<const N: usize> Axis<N> {
 }
 
 /// Leaves as few axes as reach the same entries, from the outermost in the last array to the innermost.
-pub fn join<const N: usize>(axes: &mut PerAxis<Axis<N>>) {
+pub fn join<const N: usize>(axes: &mut Vec<Axis<N>>) {
     axes.retain(|axis| axis.count != 1);
     axes.sort_by_key(|axis| Reverse(axis.steps[N - 1].unsigned_abs()));
     for index in (1..axes.len()).rev() {

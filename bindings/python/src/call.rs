@@ -4,10 +4,10 @@
 //! the product's axis becomes the columns, and the rest are looped over.
 
 use fsspmdm::{Element, FsSpmdm, MatMut, MatRef};
-
-use crate::array::{self, Array, Format, PerAxis};
-use crate::axes::{self, Axis};
 use numpy::PyUntypedArrayMethods;
+
+use crate::array::{self, Array, Format};
+use crate::axes::{self, Axis};
 
 /// Each pair is for B and then C.
 pub struct Call {
@@ -16,7 +16,7 @@ pub struct Call {
     rows: [usize; 2],
     row_steps: [isize; 2],
     columns: Axis<2>,
-    outer: PerAxis<Axis<2>>,
+    outer: Vec<Axis<2>>,
 }
 
 // SAFETY: the addresses are only used by `run`, whose caller vouches for them.
@@ -24,21 +24,20 @@ unsafe impl Sync for Call {}
 
 impl Call {
     /// `None` if the arrays cannot be used where they lie. They have this format, and one shape but for `axis`.
+    #[inline]
     pub fn new(b: &Array<'_>, c: &Array<'_>, axis: usize, format: Format) -> Option<Self> {
-        let steps = |axis| [format.step(b, axis), format.step(c, axis)];
-        let mut outer = PerAxis::new();
-        for (other, &count) in c.shape().iter().enumerate() {
-            if other != axis && count != 1 {
-                outer.push(Axis { count, steps: steps(other) });
-            }
-        }
-        if outer.len() > 1 {
-            axes::join(&mut outer);
-        }
+        let along = |axis| Axis { count: c.shape()[axis], steps: [format.step(b, axis), format.step(c, axis)] };
         let (starts, rows) = ([array::start(b), array::start(c)], [b.shape()[axis], c.shape()[axis]]);
-        let mut call = Self { format, starts, rows, row_steps: steps(axis), columns: Axis::SINGLE, outer };
+        let row_steps = along(axis).steps;
+        let mut call = Self { format, starts, rows, row_steps, columns: Axis::SINGLE, outer: Vec::new() };
+        if c.ndim() == 2 {
+            call.columns = along(1 - axis);
+        } else if c.ndim() > 2 {
+            call.outer.extend((0..c.ndim()).filter(|&other| other != axis).map(along));
+            axes::join(&mut call.outer);
+        }
         if call.outer.is_empty() {
-            return call.makes_matrices(Axis::SINGLE).then_some(call);
+            return (call.is_packed() || call.makes_matrices(call.columns)).then_some(call);
         }
         let usable = (0..call.outer.len()).filter(|&index| call.makes_matrices(call.outer[index]));
         let longest = usable.max_by_key(|&index| call.outer[index].count)?;
@@ -55,6 +54,7 @@ impl Call {
     }
 
     /// Takes each complex column as two real ones, if the rows are contiguous.
+    #[inline]
     pub fn split_complex_columns(&mut self) {
         if !self.format.is_complex || self.columns.count > 1 && self.columns.steps != [1, 1] {
             return;

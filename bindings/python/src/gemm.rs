@@ -16,7 +16,7 @@ struct Stack {
     starts: [*mut u8; 3],
     /// The kernel loops over this axis itself.
     batch: Axis<3>,
-    outer: PerAxis<Axis<3>>,
+    outer: Vec<Axis<3>>,
     is_summed: bool,
 }
 
@@ -78,9 +78,9 @@ pub fn gemm_in_place<'py>(
 }
 
 /// The leading axes, with no steps for C yet. `None` if they do not broadcast.
-fn broadcast(factors: [&Array<'_>; 2], format: Format) -> Option<PerAxis<Axis<3>>> {
+fn broadcast(factors: [&Array<'_>; 2], format: Format) -> Option<Vec<Axis<3>>> {
     let dimensions = factors[0].ndim().max(factors[1].ndim());
-    let mut axes = PerAxis::from_elem(Axis::SINGLE, dimensions - 2);
+    let mut axes = vec![Axis::SINGLE; dimensions - 2];
     for (at, factor) in factors.into_iter().enumerate() {
         for (index, axis) in axes[dimensions - factor.ndim()..].iter_mut().enumerate() {
             let count = factor.shape()[index];

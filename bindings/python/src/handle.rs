@@ -83,8 +83,10 @@ impl Handle {
         if b.shape().get(axis) != Some(&self.shape.1) {
             return Ok(None);
         }
-        let mut shape = PerAxis::from_slice(b.shape());
-        shape[axis] = self.shape.0;
+        let mut shape = PerAxis::new();
+        for (index, &count) in b.shape().iter().enumerate() {
+            shape.push(if index == axis { self.shape.0 } else { count });
+        }
         let c = match out {
             Some(out) if array::can_hold(out, &shape, format) => out.clone(),
             Some(_) => return Ok(None),

@@ -160,10 +160,17 @@ impl Products {
     }
 
     /// `n` is the width of the call that asks.
+    #[inline]
     fn find_or_create(&self, py: Python<'_>, format: Format, purpose: Purpose, n: usize) -> PyResult<Arc<Typed>> {
-        if let Some(product) = self.state().find(format, purpose) {
-            return Ok(product);
+        let found = self.state().find(format, purpose);
+        match found {
+            Some(product) => Ok(product),
+            None => self.create_and_keep(py, format, purpose, n),
         }
+    }
+
+    #[cold]
+    fn create_and_keep(&self, py: Python<'_>, format: Format, purpose: Purpose, n: usize) -> PyResult<Arc<Typed>> {
         // No lock is held while compiling, so neither other threads nor a forked child wait for this one.
         let updates = self.state().updates;
         let (a, layout) = (self.operator()?, self.layout(purpose, n));
@@ -235,7 +242,9 @@ impl State {
     /// Makes the product the latest, if there is one.
     fn find(&mut self, format: Format, purpose: Purpose) -> Option<Arc<Typed>> {
         let index = self.kept.iter().position(|kept| kept.format == format && kept.purpose == purpose)?;
-        self.kept.swap(0, index);
+        if index > 0 {
+            self.kept.swap(0, index);
+        }
         Some(self.kept[0].product.clone())
     }
 }
