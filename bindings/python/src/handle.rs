@@ -8,6 +8,7 @@ use pyo3::types::PyDict;
 
 use crate::array::{self, Array, Axes, Format, PerAxis};
 use crate::call::Call;
+use crate::emit::Style;
 use crate::error::OverlapError;
 use crate::matrix::Matrix;
 use crate::options::precision;
@@ -105,9 +106,13 @@ impl Handle {
         Ok(Some(c))
     }
 
+    fn _emit(&self, py: Python<'_>, style: Style) -> PyResult<String> {
+        self.products.emit(py, &style.options()?)
+    }
+
     /// Replaces A's stored values. A complex one takes two.
-    fn _replace_values(&self, values: PyReadonlyArray1<'_, f64>) -> PyResult<()> {
-        self.products.update(values.as_slice()?)
+    fn _replace_values(&self, values: PyReadonlyArray1<'_, f64>, is_settled: bool) -> PyResult<()> {
+        self.products.update(values.as_slice()?, is_settled)
     }
 
     /// A without alpha, with its latest values.

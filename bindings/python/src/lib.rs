@@ -4,6 +4,7 @@
 mod array;
 mod axes;
 mod call;
+mod emit;
 mod error;
 mod fused;
 mod gemm;
@@ -22,7 +23,7 @@ mod _native {
     #[pymodule_export]
     use super::{array::aligned_empty, handle::Handle, matrix::Matrix, options::check_options, report::Report};
     #[pymodule_export]
-    use super::{gemm::gemm_in_place, wisdom::Wisdom};
+    use super::{emit::emit_trace, gemm::gemm_in_place, wisdom::Wisdom};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

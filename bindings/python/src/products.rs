@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use fsspmdm::emit;
 use fsspmdm::{Builder, Complex, Element, FsSpmdm, Layout, Operator, Precision, Report, Scalar};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
@@ -11,6 +12,7 @@ use crate::array::Format;
 use crate::call::Call;
 use crate::error::raise;
 use crate::options::{Tuning, tuned};
+use crate::report::warn_of_fallback;
 
 /// The widest B of each of [`Layout::CLASSES`] but the last. The best kernel differs little within a class.
 const CLASS_LIMITS: [usize; 4] = [1, 4, 16, 128];
@@ -175,6 +177,7 @@ impl Products {
         let updates = self.state().updates;
         let (a, layout) = (self.operator()?, self.layout(purpose, n));
         let product = Arc::new(py.detach(|| self.create(&a, format, layout)).map_err(raise)?);
+        with_product!(&*product, product => warn_of_fallback(py, product.report()))?;
         let mut state = self.state();
         if state.updates == updates && state.find(format, purpose).is_none() {
             state.kept.insert(0, Kept { format, purpose, product: product.clone() });
@@ -211,28 +214,47 @@ impl Products {
         Ok(if self.options.updatable { builder.updatable() } else { builder })
     }
 
+    /// The source of a real product in the operator's own precision.
+    pub fn emit(&self, py: Python<'_>, options: &emit::Options) -> PyResult<String> {
+        let (a, layout) = (self.operator()?, Layout::any(1));
+        let source = py.detach(|| match self.own_format.precision {
+            Precision::F32 => self.builder::<f32>(&a, layout)?.emit(options),
+            Precision::F64 => self.builder::<f64>(&a, layout)?.emit(options),
+        });
+        source.map_err(raise)
+    }
+
     /// Gives every product new values for A's stored entries. A complex one takes two.
     ///
     /// A product that another thread is running keeps the old ones, and is compiled again when it is next needed.
-    pub fn update(&self, values: &[f64]) -> PyResult<()> {
+    /// If `is_settled`, another operator has taken the values already, so the same goes for one that refuses them.
+    pub fn update(&self, values: &[f64], is_settled: bool) -> PyResult<()> {
         let state = &mut *self.state();
-        let mut copy = Vec::new();
-        copy.try_reserve_exact(values.len()).map_err(|_| PyMemoryError::new_err("no room for the new values"))?;
-        copy.extend_from_slice(values);
-
+        let (mut single, double) = (Vec::new(), converted::<f64>(values)?);
         state.kept.retain(|kept| Arc::strong_count(&kept.product) == 1);
-        if state.kept.is_empty() {
+        if state.kept.is_empty() && !is_settled {
             // No product is left to refuse them.
             with_values(&state.a, values).map_err(raise)?;
         }
-        // Whatever values float32 takes, float64 does too. So only the first update can be refused.
+        if state.kept.iter().any(|kept| kept.format.precision == Precision::F32) {
+            single = converted::<f32>(values)?;
+        }
+        // Whatever values float32 takes, float64 does too. So if any product refuses them, the first does.
         for precision in [Precision::F32, Precision::F64] {
-            for kept in state.kept.iter_mut().filter(|kept| kept.format.precision == precision) {
-                let typed = Arc::get_mut(&mut kept.product).expect("it is shared only under the lock");
-                with_product!(typed, product => update(product, values))?;
+            let mut products = state.kept.iter_mut().filter(|kept| kept.format.precision == precision);
+            let outcome =
+                products.try_for_each(|kept| match Arc::get_mut(&mut kept.product).expect("it is not shared") {
+                    Typed::F32(product) => product.update_values(&single),
+                    Typed::ComplexF32(product) => product.update_values(&single),
+                    Typed::F64(product) => product.update_values(values),
+                    Typed::ComplexF64(product) => product.update_values(values),
+                });
+            match outcome {
+                Err(_) if is_settled => state.kept.retain(|kept| kept.format.precision != precision),
+                outcome => outcome.map_err(raise)?,
             }
         }
-        state.newer_values = Some(copy);
+        state.newer_values = Some(double);
         state.updates += 1;
         Ok(())
     }
@@ -253,11 +275,11 @@ fn rounded<T: Scalar>(name: &'static str, Complex { re, im }: Complex<f64>) -> f
     Ok(Complex::new(T::from_f64(T::PRECISION.scalar(name, re)?), T::from_f64(T::PRECISION.scalar(name, im)?)))
 }
 
-fn update<T: Element>(product: &mut FsSpmdm<T>, values: &[f64]) -> PyResult<()> {
-    let mut rounded = Vec::new();
-    rounded.try_reserve_exact(values.len()).map_err(|_| PyMemoryError::new_err("no room for the new values"))?;
-    rounded.extend(values.iter().map(|&value| T::Real::from_f64(value)));
-    product.update_values(&rounded).map_err(raise)
+fn converted<T: Scalar>(values: &[f64]) -> PyResult<Vec<T>> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(values.len()).map_err(|_| PyMemoryError::new_err("no room for the new values"))?;
+    copy.extend(values.iter().map(|&value| T::from_f64(value)));
+    Ok(copy)
 }
 
 fn with_values(a: &Operator, values: &[f64]) -> fsspmdm::Result<Operator> {

@@ -1,5 +1,6 @@
 //! What create found, tried and kept.
 
+use fsspmdm::Kernel;
 use pyo3::prelude::*;
 
 /// How an operator was compiled. It prints as a table.
@@ -50,6 +51,12 @@ impl Report {
         self.0.from_wisdom
     }
 
+    /// Why generated code could not be used, or `None`.
+    #[getter]
+    fn fallback(&self) -> Option<String> {
+        self.0.fallback.as_ref().map(ToString::to_string)
+    }
+
     /// The time that compiling and tuning took.
     #[getter]
     fn create_seconds(&self) -> f64 {
@@ -59,4 +66,14 @@ impl Report {
     fn __repr__(&self) -> String {
         self.0.to_string()
     }
+}
+
+/// Tells the user if a new handle runs the portable kernel without having asked for it.
+pub fn warn_of_fallback(py: Python<'_>, report: &fsspmdm::Report) -> PyResult<()> {
+    if let Some(why) = &report.fallback
+        && report.plan.kernel == Kernel::Portable
+    {
+        py.import("fsspmdm._errors")?.call_method1("warn_of_fallback", (why.to_string(),))?;
+    }
+    Ok(())
 }

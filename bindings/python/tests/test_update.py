@@ -67,6 +67,15 @@ def test_a_refused_update_changes_nothing(values: Any, error: type[Exception], w
     assert_same(op @ np.eye(K, dtype="f4"), A.astype("f4"))
 
 
+def test_a_transpose_follows_even_if_one_of_its_kernels_cannot() -> None:
+    op, single = FsSpmdm(A.astype("i1"), updatable=True), np.eye(M, dtype="f4")
+    assert_same(op.T @ single, A.T.astype("f4"))
+    op.update(1e300 * A)
+    assert_same(op.T @ np.eye(M), 1e300 * A.T)
+    with pytest.raises(ArgumentError, match="f32"):
+        op.T @ single
+
+
 def test_only_an_updatable_operator_of_one_factor_is_updated() -> None:
     op = FsSpmdm(A, updatable=True)
     with pytest.raises(ArgumentError, match="updatable=True"):

@@ -7,7 +7,16 @@ array([2., 3.])
 """
 
 from ._compose import block_diag, hstack, identity, kron, vstack
-from ._errors import ArgumentError, DTypeError, Error, FormatError, OverlapError, ShapeError, TraceError
+from ._errors import (
+    ArgumentError,
+    DTypeError,
+    Error,
+    FallbackWarning,
+    FormatError,
+    OverlapError,
+    ShapeError,
+    TraceError,
+)
 from ._fuse import Fused, fuse
 from ._gemm import gemm
 from ._native import VERSION, Report, Wisdom
@@ -17,6 +26,7 @@ __all__ = [
     "ArgumentError",
     "DTypeError",
     "Error",
+    "FallbackWarning",
     "FormatError",
     "FsSpmdm",
     "Fused",

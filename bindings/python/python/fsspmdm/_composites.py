@@ -78,7 +78,10 @@ def cross(a: object, b: object, *, axis: object = -1) -> Traced:
 
 
 def define_composites() -> None:
-    define(np.astype, as_type)
+    define(np.ndarray.astype, as_type)
+    # NumPy 1 has only the method.
+    if hasattr(np, "astype"):
+        define(np.astype, as_type)
     define(np.sign, sign)
     define(np.fabs, lambda x: pointwise(np.abs, as_type(x, sample_of(np.fabs, [x]).dtype)))
     define(np.isnan, lambda x: compare(np.not_equal, x, x))

@@ -3,7 +3,7 @@
 import operator
 import os
 import sys
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,6 +27,7 @@ class DLPack(Protocol):
 
 Array: TypeAlias = NDArray[Any]
 Dense: TypeAlias = ArrayLike | DLPack
+Language: TypeAlias = Literal["c", "rust", "cuda", "opencl"]
 MatrixLike: TypeAlias = Dense | Sparse | str | os.PathLike[str] | Matrix
 
 
@@ -175,3 +176,11 @@ def to_number(name: str, value: Any) -> float | complex:
     except (TypeError, ValueError):
         pass
     raise DTypeError(f"{name} is {value!r}, but must be a number")
+
+
+def to_style(language: Language, name: str, n: int | None, comment: str) -> tuple[str, str, int | None, str]:
+    """The options of `emit`."""
+    for option, value in [("language", language), ("name", name), ("comment", comment)]:
+        if not isinstance(value, str):
+            raise DTypeError(f"{option} is {value!r}, but must be a string")
+    return language, name, None if n is None else to_count("n", n), comment

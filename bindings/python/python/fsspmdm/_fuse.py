@@ -13,10 +13,10 @@ from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
 import numpy as np
 
-from ._convert import Array
+from ._convert import Array, Dense, Language, to_style
 from ._errors import ArgumentError, DTypeError
 from ._kernels import Kernels, Layout, keep, size_class
-from ._native import Dispatcher, Kernel, Wisdom, check_options, storage
+from ._native import Dispatcher, Kernel, Wisdom, check_options, emit_trace, storage
 from ._operands import are_vectors, common_shape, find_updates, to_blocks, to_operand, to_results
 from ._trace import Parameter, Trace, trace
 from ._traced import Traced, refuse
@@ -76,6 +76,42 @@ class Fused(Dispatcher):
     def __repr__(self) -> str:
         return f"<fused {getattr(self, '__qualname__', self.__wrapped__)}>"
 
+    def emit(
+        self,
+        language: Language,
+        /,
+        *examples: Dense,
+        out: object = None,
+        name: str = "apply",
+        n: int | None = None,
+        comment: str = "",
+    ) -> str:
+        """The source of a function that does a call's work on one row-major block. Its first lines list its parameters.
+
+        `examples` are the arguments of such a call, of which only the rows and dtypes count. A result whose place in
+        `out` holds one of them replaces that argument where it lies. The other options are those of `FsSpmdm.emit`.
+        """
+        style, names = to_style(language, name, n, comment), self._first_names(len(examples))
+        traced = self._traced(tuple(to_operand(*named)[1] for named in zip(names, examples, strict=True)), ())
+        outs = (None,) * len(traced.results) if out is None else out if isinstance(out, tuple) else (out,)
+        if len(outs) != len(traced.results):
+            raise ArgumentError(f"the function has {len(traced.results)} results, but out has {len(outs)}")
+        outputs = []
+        for result, array in zip(traced.results, outs, strict=True):
+            replaced = [index for index, example in enumerate(examples) if example is array]
+            outputs.append((result.step, replaced[0] if replaced else None))
+        names = [name.replace(" ", "_") for name in names]
+        return emit_trace(traced.all_steps, outputs, names, traced.dtype.name, self._options, style)
+
+    def _first_names(self, count: int) -> list[str]:
+        return [*self._names[:count], *(f"argument {index}" for index in range(len(self._names), count))]
+
+    def _traced(self, parameters: tuple[Parameter, ...], keywords: tuple[str, ...]) -> Trace:
+        with self._lock:
+            traced = self._traces.get((parameters, keywords)) or trace(self.__wrapped__, parameters, keywords)
+            keep(self._traces, (parameters, keywords), traced, MOST_TRACES)
+        return traced
+
     def _call_unseen(self, positional: tuple[Any, ...], keywords: dict[str, Any], out: Any, parallel: bool) -> Any:
         """What a call comes to unless an earlier one like it needed no copies: checks it, and finds it a kernel."""
         values = [*positional, *keywords.values()]
@@ -83,8 +119,7 @@ class Fused(Dispatcher):
             if out is not None:
                 refuse("out= in a call from another fused function")
             return self.__wrapped__(*positional, **keywords)
-        names = self._names[: len(positional)]
-        names += [*(f"argument {index}" for index in range(len(names), len(positional))), *keywords]
+        names = [*self._first_names(len(positional)), *keywords]
         converted = [to_operand(name, value) for name, value in zip(names, values, strict=True)]
         arrays = {index: value for index, (value, _) in enumerate(converted) if isinstance(value, np.ndarray)}
         numbers = {index: value for index, (value, _) in enumerate(converted) if isinstance(value, float)}
@@ -93,10 +128,7 @@ class Fused(Dispatcher):
             arrays = {index: array[:, None] for index, array in arrays.items()}
         batch, n = common_shape(arrays, names)
 
-        signature = (tuple(parameter for _, parameter in converted), tuple(keywords))
-        with self._lock:
-            traced = self._traces.get(signature) or trace(self.__wrapped__, *signature)
-            keep(self._traces, signature, traced, MOST_TRACES)
+        traced = self._traced(tuple(parameter for _, parameter in converted), tuple(keywords))
         results = to_results(out, traced, batch, () if has_vectors else (n,))
         given = results if out is None else out if isinstance(out, tuple) else [out]
         returned = tuple(given) if traced.returns_tuple else given[0]

@@ -16,6 +16,7 @@ from . import _entries
 from ._convert import (
     Array,
     Dense,
+    Language,
     MatrixLike,
     Sparse,
     check_out,
@@ -28,6 +29,7 @@ from ._convert import (
     to_integer,
     to_matrix,
     to_number,
+    to_style,
     view_of_out,
 )
 from ._errors import ArgumentError, DTypeError, ShapeError
@@ -209,6 +211,15 @@ class FsSpmdm(Handle, LinearOperator):
         scaled: Any = entries if alpha == 1 else alpha * entries
         return cast(Entries, scaled.astype(self.dtype, copy=False))
 
+    def emit(self, language: Language, *, name: str = "apply", n: int | None = None, comment: str = "") -> str:
+        """The source of a function with the bits of `execute`: in C, `void name(n, b, ldb, c, ldc)`.
+
+        With `n`, C and Rust are fastest on that many columns with no gaps. The operator must be real.
+        """
+        if self.dtype.kind == "c":
+            raise DTypeError(f"the operator has dtype {self.dtype}, but an emitted kernel is real")
+        return self._emit(to_style(language, name, n, comment))
+
     def update(self, values: Dense | Sparse) -> None:
         """Replaces A's values without compiling, here and in `T` and `H`. The operator must be `updatable`.
 
@@ -226,7 +237,7 @@ class FsSpmdm(Handle, LinearOperator):
         return _entries.Pattern(self._a)
 
     def _spread(self, values: Array) -> None:
-        self._replace_values(values.view(np.float64))
+        self._replace_values(values.view(np.float64), self._is_view)
         if "T" in vars(self):
             self.T._spread(values[self._pattern.by_column])
         if "H" in vars(self) and self.dtype.kind == "c":

@@ -36,6 +36,8 @@ class Trace:
     steps: list[Step]
     # Unless it is empty, its last step turns the call's numbers into those of `steps`.
     prelude: list[Step]
+    # The same work in one list, for source text.
+    all_steps: list[Step]
     results: list[Result]
     # Whether the function returns a sequence, even of one result.
     returns_tuple: bool
@@ -66,7 +68,7 @@ def trace(function: Callable[..., Any], parameters: Sequence[Parameter], keyword
     if not results:
         raise TraceError("the function returns no results")
     steps, prelude = split_off_numbers(recording.steps) if recording.dtype == np.float32 else (recording.steps, [])
-    return Trace(steps, prelude, results, returns_tuple, recording.dtype)
+    return Trace(steps, prelude, recording.steps, results, returns_tuple, recording.dtype)
 
 
 def split_off_numbers(steps: list[Step]) -> tuple[list[Step], list[Step]]:

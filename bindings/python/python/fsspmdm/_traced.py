@@ -242,7 +242,9 @@ class Traced:
         refuse("conversion to a NumPy array", "join rows with np.stack, and write A @ x for A.dot(x)")
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("sum", "mean", "min", "max", "clip", "repeat", "astype"):
+        if name == "astype":
+            return partial(OPERATIONS[np.ndarray.astype], self)
+        if name in ("sum", "mean", "min", "max", "clip", "repeat"):
             return partial(OPERATIONS[getattr(np, name)], self)
         if not name.startswith("_") and hasattr(np.ndarray, name):
             refuse(f"the array attribute .{name}")

@@ -11,12 +11,13 @@ pub type Step<'py> = (String, Vec<usize>, Bound<'py, PyAny>);
 /// A result's step, and the step of the argument that it replaces.
 pub type Output = (usize, Option<usize>);
 
-pub fn build(steps: &[Step<'_>], outputs: &[Output]) -> PyResult<Graph> {
+/// Arguments that `names` does not reach are named by their index.
+pub fn build(steps: &[Step<'_>], outputs: &[Output], names: &[String]) -> PyResult<Graph> {
     let graph = Graph::new();
     let mut values = Vec::with_capacity(steps.len());
     for (operation, sources, detail) in steps {
         let sources: Vec<_> = sources.iter().map(|&source| values[source]).collect();
-        values.push(add(&graph, operation, &sources, detail)?);
+        values.push(add(&graph, operation, &sources, detail, names)?);
     }
     for (index, &(step, replaced)) in outputs.iter().enumerate() {
         match replaced {
@@ -28,13 +29,20 @@ pub fn build(steps: &[Step<'_>], outputs: &[Output]) -> PyResult<Graph> {
     Ok(graph)
 }
 
-fn add<'g>(graph: &'g Graph, operation: &str, sources: &[Rows<'g>], detail: &Bound<'_, PyAny>) -> PyResult<Rows<'g>> {
+fn add<'g>(
+    graph: &'g Graph,
+    operation: &str,
+    sources: &[Rows<'g>],
+    detail: &Bound<'_, PyAny>,
+    names: &[String],
+) -> PyResult<Rows<'g>> {
+    let name = |index: usize| names.get(index).cloned().unwrap_or_else(|| format!("argument_{index}"));
     Ok(match (operation, sources) {
         ("argument", []) => {
             let (index, rows): (usize, usize) = detail.extract()?;
-            graph.argument(&format!("argument_{index}"), rows)
+            graph.argument(&name(index), rows)
         }
-        ("number", []) => graph.number(&format!("argument_{detail}")),
+        ("number", []) => graph.number(&name(detail.extract()?)),
         ("constants", []) => graph.constants(&detail.extract::<Vec<f64>>()?),
         ("concatenate", parts) => graph.concatenate(parts.iter().copied()),
         ("pick", &[x]) => x.pick(&detail.extract::<Vec<usize>>()?),

@@ -9,7 +9,7 @@ use super::blocks::Geometry;
 use super::graph::{self, Output, Step};
 use crate::error::raise;
 use crate::options::{self, Tuning, tuned};
-use crate::report::Report;
+use crate::report::{Report, warn_of_fallback};
 
 enum Typed {
     F32(Fused<f32>),
@@ -44,12 +44,14 @@ impl Kernel {
         options: &Bound<'_, PyDict>,
     ) -> PyResult<Self> {
         let (graph, tuning, precision) =
-            (graph::build(&steps, &outputs)?, Tuning::of(options)?, options::precision(dtype)?);
+            (graph::build(&steps, &outputs, &[])?, Tuning::of(options)?, options::precision(dtype)?);
         let typed = options.py().detach(move || match precision {
             Precision::F32 => create(&graph, blocks_and_columns, &storages, &tuning).map(Typed::F32),
             Precision::F64 => create(&graph, blocks_and_columns, &storages, &tuning).map(Typed::F64),
         });
-        Ok(Self { typed: typed.map_err(raise)?, prelude: create_prelude(&prelude)? })
+        let kernel = Self { typed: typed.map_err(raise)?, prelude: create_prelude(&prelude)? };
+        warn_of_fallback(options.py(), &kernel.report().0)?;
+        Ok(kernel)
     }
 
     /// Every candidate with its time, the structure found in the matrices, and what was kept.
@@ -85,7 +87,7 @@ impl Kernel {
 
 fn create_prelude(steps: &[Step<'_>]) -> PyResult<Option<Fused<f64>>> {
     let Some(last) = steps.len().checked_sub(1) else { return Ok(None) };
-    let graph = graph::build(steps, &[(last, None)])?;
+    let graph = graph::build(steps, &[(last, None)], &[])?;
     Fused::builder(&graph, 1).blocks(1).effort(Effort::Estimate).create().map(Some).map_err(raise)
 }
 

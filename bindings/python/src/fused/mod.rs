@@ -2,6 +2,6 @@
 
 pub mod blocks;
 pub mod dispatcher;
-mod graph;
+pub mod graph;
 pub mod kernel;
 pub mod route;
