@@ -68,6 +68,14 @@ impl Call {
         }
     }
 
+    /// Takes each column as a product of its own, if those of B and C are contiguous.
+    pub fn split_into_vectors(&mut self) {
+        if self.row_steps == [1, 1] && self.columns.count > 1 {
+            self.outer.push(self.columns);
+            self.columns = Axis::SINGLE;
+        }
+    }
+
     pub fn columns(&self) -> usize {
         self.columns.count
     }

@@ -98,6 +98,9 @@ impl Handle {
             return Ok(Some(c));
         }
         let Some(mut call) = Call::new(b, &c, axis, format) else { return Ok(None) };
+        if self.products.prefers_vectors {
+            call.split_into_vectors();
+        }
         if !self.products.own_format.is_complex {
             call.split_complex_columns();
         }

@@ -19,6 +19,8 @@ const CLASS_LIMITS: [usize; 4] = [1, 4, 16, 128];
 /// Without `n`, an A with more rows than this is first compiled for vectors, and any other for [`USUAL_N`] columns.
 const MOST_ROWS_FOR_USUAL_N: usize = 10_000;
 const USUAL_N: usize = 1000;
+/// With fewer entries than this for each row and column, such an A is read again sooner than B and C are transposed.
+const MOST_ENTRIES_FOR_VECTORS: usize = 8;
 
 /// A stack of so many matrices of at most this size gains by a product for just its width, which loops by itself.
 const LEAST_BATCH: usize = 16;
@@ -85,6 +87,8 @@ pub struct Products {
     tuning: Tuning,
     /// The type of the first product, which is the only one that a plan is for.
     pub own_format: Format,
+    /// Whether column-major matrices run one column at a time.
+    pub prefers_vectors: bool,
     /// It is locked only under the GIL, so a forked child finds it free.
     state: Mutex<State>,
 }
@@ -96,8 +100,11 @@ impl Products {
         for (name, scalar) in [("alpha", options.alpha), ("beta", options.beta)] {
             rounded::<f64>(name, scalar).map_err(raise)?;
         }
+        let (m, k) = a.shape();
+        let is_large_and_sparse = m > MOST_ROWS_FOR_USUAL_N && a.stored_entries() < MOST_ENTRIES_FOR_VECTORS * (m + k);
+        let prefers_vectors = is_large_and_sparse && tuning.plan.is_none() && options.n.is_none_or(|n| n == 1);
         let state = Mutex::new(State { a, newer_values: None, updates: 0, kept: Vec::new() });
-        Ok(Self { options, tuning, own_format: Format { precision, is_complex }, state })
+        Ok(Self { options, tuning, own_format: Format { precision, is_complex }, prefers_vectors, state })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -230,7 +237,10 @@ impl Products {
     /// If `is_settled`, another operator has taken the values already, so the same goes for one that refuses them.
     pub fn update(&self, values: &[f64], is_settled: bool) -> PyResult<()> {
         let state = &mut *self.state();
-        let (mut single, double) = (Vec::new(), converted::<f64>(values)?);
+        // Whatever can fail comes before the first change. The room of the last update is used again, since new pages
+        // cost more than the copy.
+        let mut single = Vec::new();
+        let fresh = if state.newer_values.is_none() { Some(converted::<f64>(values)?) } else { None };
         state.kept.retain(|kept| Arc::strong_count(&kept.product) == 1);
         if state.kept.is_empty() && !is_settled {
             // No product is left to refuse them.
@@ -254,7 +264,10 @@ impl Products {
                 outcome => outcome.map_err(raise)?,
             }
         }
-        state.newer_values = Some(double);
+        match &mut state.newer_values {
+            Some(older) => values.clone_into(older),
+            none => *none = fresh,
+        }
         state.updates += 1;
         Ok(())
     }

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+import scipy.sparse
 from common import A, Array, K, M, Z, assert_same, numbers, peak_bytes
 from fsspmdm import DTypeError, FsSpmdm, OverlapError, ShapeError
 from numpy.lib.stride_tricks import as_strided
@@ -65,6 +66,15 @@ def test_contiguous_stacks_are_not_copied(dtype: type, axis: int, order: Any) ->
     assert peak_bytes(lambda: op.execute(b, out=c, axis=axis)) < 5000
     assert peak_bytes(lambda: op.execute(b, axis=axis)) < c.nbytes + 5000
     assert_same(c, along(A, b, axis))
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_a_large_sparse_operator_takes_contiguous_vectors_one_by_one(dtype: type) -> None:
+    a = scipy.sparse.csr_array(scipy.sparse.diags_array([1.0, 2.0], offsets=[0, 3], shape=(12_000, 11_000)))
+    op, b = FsSpmdm(a, effort="estimate"), numbers(20, 11_000, dtype=dtype)
+    for parallel in [False, True]:
+        assert_same(op.execute(b, axis=1, parallel=parallel), b @ a.T)
+    assert dtype is complex or "N = 1," in repr(op.report)
 
 
 def test_a_long_stack_gets_a_kernel_for_its_width() -> None:
