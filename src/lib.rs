@@ -80,4 +80,5 @@ pub use tuning::wisdom;
 #[doc = include_str!("../docs/emit.md")]
 #[doc = include_str!("../docs/fused.md")]
 #[doc = include_str!("../docs/tuning.md")]
+#[doc = include_str!("../docs/tutorial.md")]
 struct Manual;

@@ -147,7 +147,7 @@ pub enum Error {
         limit: u128,
     },
 
-    /// The system refused memory.
+    /// The system, or a control group, refused the memory for a large step. Small allocations are not checked.
     #[error("could not allocate {bytes} bytes for {what}")]
     OutOfMemory {
         /// What the memory was for.

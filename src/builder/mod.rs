@@ -126,8 +126,8 @@ impl<'a, T: Element> Builder<'a, T> {
 
     /// With [`Stores::NonTemporal`], says that C will not be read soon and may be written past the cache.
     ///
-    /// Even with the default, [`Stores::Cached`], a looped or dense kernel may write past the cache if the layout is
-    /// fixed and the call works through more than the last-level cache keeps. A [`plan`](Self::plan) decides this for itself.
+    /// Even with the default, [`Stores::Cached`], a looped or dense kernel may write past the cache if a typical
+    /// call works through more than the last-level cache keeps. A [`plan`](Self::plan) decides this for itself.
     pub fn stores(self, stores: Stores) -> Self {
         Self { stores, ..self }
     }
