@@ -52,6 +52,10 @@ pub(super) fn seeds(space: &Space<'_>) -> Vec<Plan> {
     // Where B and C come from beyond the first-level cache, few rows at a time run fastest.
     let by_line = usual(space, space.vectors_in_line());
     if is_streamed(space) {
+        // The values that sections pass on take a whole panel's width each, and may not stay in the cache.
+        if space.program.temporaries() > 0 && space.operations.total() < LONG_CODE {
+            plans.push(Plan { section: 0, ..single });
+        }
         plans.push(Plan { section: 200, prefetch: Prefetch::Ahead, ..by_line });
         plans.push(Plan { section: 16, nc: space.panel(1024, by_line.nr), ..by_line });
     }
