@@ -9,7 +9,7 @@ use super::plan::{Kernel, Plan};
 use super::space::Space;
 use crate::base::error::Result;
 use crate::compile::ir::{Function, Machine};
-use crate::compile::mapped::Mapped;
+use crate::compile::mapped::{Entry, Mapped};
 use crate::compile::panel::Panel;
 use crate::compile::staging::Staging;
 use crate::math::program::NewValues;
@@ -104,9 +104,9 @@ pub(crate) trait Body: Send + Sync {
         1
     }
 
-    /// The first argument of its first function, if that and the starts of B and C are all that the function needs
-    /// for a whole panel. The shortest calls then skip [`run`](Self::run).
-    fn bare_constants(&self) -> Option<*const u8> {
+    /// A function and its first argument, if those and the starts of B and C are all that a whole panel in place needs.
+    /// The shortest calls then skip [`run`](Self::run).
+    fn bare_call(&self, _code: &Mapped) -> Option<(Entry, *const u8)> {
         None
     }
 

@@ -149,8 +149,7 @@ impl Compiled {
         if !self.is_one_panel_in_place || self.alignment_mask != 0 {
             return None;
         }
-        let constants = self.body.bare_constants()?;
-        Some((self.code.entry(0), constants))
+        self.body.bare_call(&self.code)
     }
 
     /// The stride of the copy that a call makes of an operand, if it makes one.

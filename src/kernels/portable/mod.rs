@@ -1,6 +1,7 @@
 //! The portable kernel: compiled Rust that walks a table, for other CPUs and for systems that refuse generated code.
 
 mod graph;
+mod loops;
 mod product;
 mod table;
 mod tiles;
@@ -43,13 +44,13 @@ impl Strategy for Portable {
         Vec::new()
     }
 
-    fn lower<'a>(&self, _: &'a Bump, job: &Job<'_>, _: &Plan, _: &Staging) -> Result<Lowered<'a>> {
+    fn lower<'a>(&self, _: &'a Bump, job: &Job<'_>, _: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
         let body: Box<dyn Body> = if job.signature.is_graph() {
             Box::new(graph::GraphBody { program: job.program.try_clone()?, signature: job.signature.clone() })
         } else if job.program.precision == Precision::F32 {
-            Box::new(product::ProductBody::<f32>::new(job.program)?)
+            Box::new(product::ProductBody::<f32>::new(job.program, staging)?)
         } else {
-            Box::new(product::ProductBody::<f64>::new(job.program)?)
+            Box::new(product::ProductBody::<f64>::new(job.program, staging)?)
         };
         Ok(Lowered { functions: Vec::new(), body })
     }

@@ -2,6 +2,7 @@
 //!
 //! A temporary gives its row of the buffer back after its last use, so that the buffer stays in the first-level cache.
 
+use super::loops;
 use super::tiles::{Shape, Tile, folded, group};
 use crate::base::error::Result;
 use crate::base::scalar::Scalar;
@@ -19,6 +20,11 @@ const WINDOW: usize = 4096;
 pub(super) struct Pass {
     pub tiles: u32,
     pub shape: Shape,
+    /// That of its [loop](super::loops::loops).
+    pub number: usize,
+    /// Where it starts in the table.
+    pub first_row: usize,
+    pub first_coefficient: usize,
 }
 
 pub(super) struct Table<T> {
@@ -60,7 +66,9 @@ impl<T: Scalar> Table<T> {
             Some(pass) if pass.shape == shape => pass.tiles += 1,
             _ => {
                 try_reserve(WHAT, &mut self.passes, 1)?;
-                self.passes.push(Pass { tiles: 1, shape });
+                let (number, first_row, first_coefficient) =
+                    (loops::number_of(shape, program.beta != 0.0), self.rows.len(), self.coefficients.len());
+                self.passes.push(Pass { tiles: 1, shape, number, first_row, first_coefficient });
             }
         }
         for position in 0..sources.len() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::compile::constants::Constants;
-use crate::compile::mapped::Mapped;
+use crate::compile::mapped::{Entry, Mapped};
 use crate::compile::panel::Panel;
 use crate::kernels::strategy::Body;
 use crate::math::program::NewValues;
@@ -28,8 +28,8 @@ impl Body for SparseBody {
         self.needs.iter().map(|needs| needs.buffer_bytes).max().unwrap_or(0)
     }
 
-    fn bare_constants(&self) -> Option<*const u8> {
-        if self.needs[0].reads_panel { None } else { Some(self.needs[0].constants.as_ptr()) }
+    fn bare_call(&self, code: &Mapped) -> Option<(Entry, *const u8)> {
+        if self.needs[0].reads_panel { None } else { Some((code.entry(0), self.needs[0].constants.as_ptr())) }
     }
 
     fn update(&mut self, values: NewValues<'_>) {
