@@ -5,7 +5,7 @@
 
 #![allow(clippy::needless_range_loop, reason = "the arrays are registers, and only plain loops keep them there")]
 
-use super::table::{IN_BUFFER, Pass};
+use super::table::{ALONE, IN_BUFFER, Pass};
 use super::tiles::{Home, Shape};
 use super::vector::{Vector, Vectors};
 
@@ -185,10 +185,12 @@ impl<T: Vectors> Strip<'_, T> {
             }
             let mut values: [V; VECTORS] = usual.get(row).read();
             if READS == FOLDED {
-                let second: [V; VECTORS] = usual.get(take(&mut self.rows)).read();
-                let factor = V::splat(take(&mut self.coefficients));
-                for vector in 0..VECTORS {
-                    values[vector] = second[vector].multiply_add(factor, values[vector]);
+                let (second, factor) = (take(&mut self.rows), V::splat(take(&mut self.coefficients)));
+                if second != ALONE {
+                    let second: [V; VECTORS] = usual.get(second).read();
+                    for vector in 0..VECTORS {
+                        values[vector] = second[vector].multiply_add(factor, values[vector]);
+                    }
                 }
             }
             values

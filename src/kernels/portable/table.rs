@@ -12,6 +12,8 @@ use crate::system::room::{ensure_room, try_filled, try_reserve, try_with_capacit
 
 /// Marks the rows of the buffer in a tile that reads B too.
 pub(super) const IN_BUFFER: u32 = 1 << 31;
+/// Stands for the second row of a source that is not folded, in a tile whose others are.
+pub(super) const ALONE: u32 = u32::MAX;
 /// A tile takes its sums from a stretch of this many, which bounds the memory for finding them.
 const WINDOW: usize = 4096;
 
@@ -80,6 +82,10 @@ impl<T: Scalar> Table<T> {
                     self.coefficients.push(T::from_f64(factor));
                 }
                 Some(producer) => self.rows.push(buffer.read(producer, shape.sums.into()) | mark),
+                None if shape.folds_sources => {
+                    self.rows.extend([source, ALONE]);
+                    self.coefficients.push(T::default());
+                }
                 None => self.rows.push(source),
             }
             if shape.is_butterfly {

@@ -16,6 +16,9 @@ use crate::math::program::{Program, Value};
 /// Sorting more tiles together would keep too many temporaries waiting.
 const SORTED_TILES: usize = 36;
 
+/// Storing a temporary costs as much as computing it again for so many tiles.
+const MOST_RECOMPUTED: usize = 2;
+
 /// Where a row is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Home {
@@ -31,7 +34,7 @@ pub(super) struct Shape {
     pub destinations: Home,
     /// The sum and then the difference of two sources, which symmetries make many of. It has no coefficients.
     pub is_butterfly: bool,
-    /// Whether each source is a row of B plus a multiple of another, which is computed as it is needed and never stored.
+    /// Whether each temporary among its sources is a row of B plus a multiple of another, which is computed as it is needed and never stored.
     pub folds_sources: bool,
     /// Whether each sum goes on into a [`Pair`], and is never stored.
     pub ends_in_pairs: bool,
@@ -137,14 +140,37 @@ fn find_pairs(program: &Program, sums: &Range<usize>, uses: &[u32]) -> (FxHashMa
 
 /// Finds the tiles that can fold their sources, and takes those sources out of the other tiles.
 fn fold_sources(program: &Program, sums: &Range<usize>, uses: &[u32], tiles: &mut Vec<Tile>) {
-    let mut is_folded = vec![false; sums.len()];
-    for tile in tiles.iter_mut().filter(|tile| tile.shape.sources == Some(Home::Buffer) && !program.variable) {
-        let producers =
-            program.sum(tile.sums[0] as usize).sources.iter().filter_map(|&source| program.producer(source));
-        let is_private = |index: usize| sums.contains(&index) && uses[index] as usize == tile.sums.len();
-        if producers.clone().all(|index| is_private(index) && folded(program, index).is_some()) {
+    if program.variable || program.temporaries() == 0 {
+        return;
+    }
+    let producers =
+        |tile: &Tile| program.sum(tile.sums[0] as usize).sources.iter().filter_map(|&source| program.producer(source));
+    // For each temporary, the tiles that read it, and the sums in those.
+    let mut readers = vec![(0, 0); sums.len()];
+    for tile in tiles.iter() {
+        for index in producers(tile).filter(|index| sums.contains(index)) {
+            readers[index - sums.start].0 += 1;
+            readers[index - sums.start].1 += tile.sums.len();
+        }
+    }
+    let may_fold = |(index, &(tiles, reads)): (usize, &(usize, usize))| {
+        (1..=MOST_RECOMPUTED).contains(&tiles) && reads == uses[index] as usize && folded(program, index).is_some()
+    };
+    let mut is_folded: Vec<bool> = sums.clone().zip(&readers).map(may_fold).collect();
+    // A tile folds all its temporaries or none, and one that is stored for some tile is folded by no other.
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for tile in tiles.iter() {
+            if !producers(tile).all(|index| sums.contains(&index) && is_folded[index - sums.start]) {
+                for index in producers(tile).filter(|index| sums.contains(index)) {
+                    has_changed |= std::mem::take(&mut is_folded[index - sums.start]);
+                }
+            }
+        }
+    }
+    for tile in tiles.iter_mut() {
+        if producers(tile).any(|index| sums.contains(&index) && is_folded[index - sums.start]) {
             (tile.shape.sources, tile.shape.folds_sources) = (Some(Home::B), true);
-            producers.for_each(|index| is_folded[index - sums.start] = true);
         }
     }
     for tile in tiles.iter_mut() {
