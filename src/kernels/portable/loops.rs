@@ -86,8 +86,9 @@ macro_rules! shapes {
 }
 shapes! {
     (BUTTERFLY, 2, ANY),
-    (ONE, 1, 1), (ONE, 1, 2), (ONE, 1, 3), (ONE, 1, 4), (ONE, 2, 2), (ONE, 2, 3), (ONE, 3, 3),
-    (BOTH, 1, 2), (BOTH, 1, 3), (BOTH, 1, 4), (BOTH, 2, 2), (BOTH, 2, 3), (FOLDED, 1, 2), (FOLDED, 1, 3), (FOLDED, 2, 2),
+    (ONE, 1, 1), (ONE, 1, 2), (ONE, 1, 3), (ONE, 1, 4), (ONE, 1, 6), (ONE, 2, 2), (ONE, 3, 2), (ONE, 4, 2), (ONE, 4, 3),
+    (BOTH, 1, 3), (BOTH, 1, 4),
+    (FOLDED, 1, 2), (FOLDED, 1, 3), (FOLDED, 1, 4), (FOLDED, 2, 2), (FOLDED, 2, 3), (FOLDED, 3, 3), (FOLDED, 3, 4),
     (ONE, 1, ANY), (ONE, 2, ANY), (ONE, 3, ANY), (ONE, 4, ANY),
     (BOTH, 1, ANY), (BOTH, 2, ANY), (BOTH, 3, ANY), (BOTH, 4, ANY),
     (FOLDED, 1, ANY), (FOLDED, 2, ANY), (FOLDED, 3, ANY), (FOLDED, 4, ANY),
