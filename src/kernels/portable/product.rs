@@ -21,7 +21,7 @@ use crate::system::caches::{CacheLine, LINE};
 /// The most vectors in a strip. With the factors, two such sums fit 16 registers, and four fit 32.
 const MOST_VECTORS: usize = 5;
 /// So many bytes of temporaries are kept on the stack, which spares short calls the way to the thread's buffer.
-const STACK_BYTES: usize = 12 << 10;
+const STACK_BYTES: usize = 28 << 10;
 
 pub(super) struct ProductBody<T> {
     table: Table<T>,

@@ -102,8 +102,10 @@ pub(super) fn group(program: &Program, sums: Range<usize>, most_sums: usize, use
     for tile in &mut tiles {
         tile.find_butterfly(program);
     }
+    // Nothing waits for rows of C, so those of one shape can all come together at the end.
+    let level = |tile: &Tile| if tile.shape.destinations == Home::C { u32::MAX } else { tile.depth };
     for some in tiles.chunks_mut(SORTED_TILES) {
-        some.sort_by_key(|tile| (tile.depth, tile.shape));
+        some.sort_by_key(|tile| (level(tile), tile.shape));
     }
     tiles
 }
