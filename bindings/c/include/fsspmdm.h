@@ -297,7 +297,7 @@ fsspmdm_status fsspmdm_execute_complex_f32(const struct fsspmdm_handle *handle,
                                            const fsspmdm_complex_f32 *b,
                                            fsspmdm_complex_f32 *c);
 
-// Like `fsspmdm_execute_f64`, with the same bits, on every core (or `RAYON_NUM_THREADS`) if that is worthwhile.
+// Like `fsspmdm_execute_f64`, with the same bits, on several threads if that is worthwhile (see docs/tuning.md).
 fsspmdm_status fsspmdm_execute_parallel_f64(const struct fsspmdm_handle *handle, const double *b, double *c);
 
 // `fsspmdm_execute_parallel_f64` for `float`.

@@ -42,7 +42,7 @@ pub unsafe extern "C" fn fsspmdm_execute_complex_f32(
     unsafe { CheckedHandle::with(handle, |handle| handle.execute(b, c)) }
 }
 
-/// Like `fsspmdm_execute_f64`, with the same bits, on every core (or `RAYON_NUM_THREADS`) if that is worthwhile.
+/// Like `fsspmdm_execute_f64`, with the same bits, on several threads if that is worthwhile (see docs/tuning.md).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsspmdm_execute_parallel_f64(
     handle: *const OpaqueHandle,

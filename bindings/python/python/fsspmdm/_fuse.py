@@ -37,7 +37,7 @@ class Fused(Dispatcher):
 
     Call it with the function's own arguments: arrays of shape (..., rows, n), or numbers. If all arrays are vectors,
     each is one column. `out=` takes an array for each result, which may be exactly one of the arguments. With
-    `parallel=True`, a large call uses every core.
+    `parallel=True`, a large call is shared among threads.
     """
 
     __wrapped__: Callable[..., Any]
