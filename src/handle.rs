@@ -52,7 +52,7 @@ impl<T: Element> FsSpmdm<T> {
         self.product.execute(b.into(), c.into(), Threads::Pool)
     }
 
-    /// Computes `count` products. With a [streaming plan](Report::streaming_plan), each is prefetched during the one before.
+    /// Computes `count` products. A [streaming plan](Report::streaming_plan) prefetches each during the one before.
     ///
     /// The matrices follow each other in `b` and `c`: each takes its leading dimension times its number of rows
     /// (or of columns, if column-major). The layout must be fixed.

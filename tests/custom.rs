@@ -150,6 +150,13 @@ fn wrong_micro_kernels_are_refused_with_the_cause() {
 }
 
 #[test]
+fn a_packer_is_not_called_for_a_c_without_rows() {
+    let a = Matrix::random(&mut Rng::with_seed(6), 0, 3, 1.0).operator();
+    let (op, c) = (FsSpmdm::<f64>::create(&a, Layout::any(8)).unwrap(), MatMut::new(&mut [], 0, 1 << 30).unwrap());
+    op.execute_with_packer(|_, _| panic!("no column of B is needed"), c).unwrap();
+}
+
+#[test]
 fn a_packer_stands_in_for_b() {
     let (rng, (m, k, n)) = (&mut Rng::with_seed(5), (7, 6, 1100));
     let (matrix, b) = (Matrix::random(rng, m, k, 0.6), random(rng, k * n));

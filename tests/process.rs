@@ -239,6 +239,8 @@ fn rows_of_b_that_a_never_reads_cost_no_memory() {
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn a_caller_who_traps_exceptions_and_flushes_denormals() {
+    use fsspmdm::Complex;
+
     /// Invalid operations, division by zero and overflow trap; denormals are zero.
     const STRICT: u32 = 0x1F80 & !0x0680 | 0x8040;
     fn swap_mode(new: u32) -> u32 {
@@ -263,6 +265,14 @@ fn a_caller_who_traps_exceptions_and_flushes_denormals() {
             assert_eq!(swap_mode(usual) & !0x3F, STRICT);
             assert!(is_right(&options, &op));
         }
+        // An imaginary part that the caller's mode takes for zero still makes A complex.
+        let entries = [(0, 0, Complex::new(1.0, 1e-310)), (0, 1, Complex::new(2.0, 0.0))];
+        let (a, mut c) = (Operator::from_entries((1, 2), entries).unwrap(), [Complex::ZERO]);
+        let usual = swap_mode(STRICT);
+        let op = FsSpmdm::<Complex<f64>>::builder(&a, Layout::packed(1)).target(Target::Portable).create();
+        swap_mode(usual);
+        op.unwrap().execute(&[Complex::new(1.0, 0.0), Complex::new(3.0, 0.0)], &mut c).unwrap();
+        assert_eq!(c, [Complex::new(7.0, 1e-310)]);
         // The first call starts the threads in the usual mode.
         assert!(agrees_in_parallel(1e-310));
         let usual = swap_mode(STRICT);

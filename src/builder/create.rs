@@ -43,7 +43,7 @@ impl<'a, T: Element> Builder<'a, T> {
         let prefetch = Prefetch::forced()?;
         let prefetch = if self.is_forced() { None } else { prefetch };
         let started = Instant::now();
-        let lookup = self.lookup(target)?;
+        let lookup = with_default_float_mode(|| self.lookup(target))?;
         self.with_job(target, lookup.as_ref(), |job, space, mut report| {
             let tuner = Tuner { job, space, effort: self.effort, prefetch, stopwatch: &stopwatch::on_sample::<2> };
             let kernel = match self.forced_plan(space) {
@@ -114,7 +114,10 @@ impl<'a, T: Element> Builder<'a, T> {
 
     fn signature(&self) -> Result<Signature> {
         let signature = self.layout.resolve::<T>(self.a.shape())?;
-        Ok(Signature { preparation: self.scaling()?.preparation(self.uses_real_form()), ..signature })
+        // It must agree with the program on which imaginary parts are zero, even if the caller flushes denormals.
+        with_default_float_mode(|| {
+            Ok(Signature { preparation: self.scaling()?.preparation(self.uses_real_form()), ..signature })
+        })
     }
 
     /// The program, and the operations of the plain one.

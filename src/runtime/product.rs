@@ -163,11 +163,14 @@ impl Product {
         let ((c_start, c), k) = (c.given("C")?, self.storages[0].rows);
         let n = self.columns_of(c, c, [self.storages[1].rows; 2]);
         let whole_c = self.signature.admit::<T>(1, "C", n, c)?;
+        if whole_c.extent() == 0 {
+            return Ok(());
+        }
         // Half of the second-level cache is left to A and C.
         let cached_columns = Caches::of_this_machine().second / 2 / (k.max(1) * size_of::<T>());
         let width = if self.signature.is_fixed { n } else { cached_columns.clamp(1, 512).next_multiple_of(16).min(n) };
         let mut panel = try_filled("a panel of B", T::default(), k.saturating_mul(width))?;
-        for first in (0..n).step_by(width.max(1)) {
+        for first in (0..n).step_by(width) {
             let columns = width.min(n - first);
             let panel = &mut panel[..k * columns];
             pack(first..first + columns, panel);

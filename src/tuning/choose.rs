@@ -131,7 +131,9 @@ impl Tuner<'_> {
     fn sampled_sums(&self) -> Range<usize> {
         let program = self.job.program;
         let work = program.coefficients().len() + program.len();
-        if work <= SAMPLE_TERMS || program.temporaries() > 0 || self.job.signature.is_graph() {
+        // Without generated code the portable kernel is in the race, and it always runs every sum.
+        let must_run_whole = program.temporaries() > 0 || self.job.signature.is_graph() || self.space.core.is_none();
+        if work <= SAMPLE_TERMS || must_run_whole {
             return self.job.sums.clone();
         }
         let mut share = SAMPLE_TERMS as f64 / work as f64;

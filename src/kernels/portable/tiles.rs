@@ -66,7 +66,9 @@ pub(super) struct Tile {
 pub(super) fn group(program: &Program, sums: Range<usize>, most_sums: usize, uses: &[u32]) -> Vec<Tile> {
     let (pairs, is_in_pair) = find_pairs(program, &sums, uses);
     // Each with its position among the sums.
-    let (mut tiles, mut depths): (Vec<(usize, Tile)>, _) = (Vec::new(), Vec::with_capacity(sums.len()));
+    let mut tiles: Vec<(usize, Tile)> = Vec::new();
+    let mut depths = Vec::with_capacity(sums.len());
+    // The tile that the next sum with these sources, this home and this ending may join.
     let mut latest: FxHashMap<(&[Value], Home, bool), usize> = FxHashMap::default();
     for position in sums.clone() {
         let mut depth = 0;
@@ -77,7 +79,9 @@ pub(super) fn group(program: &Program, sums: Range<usize>, most_sums: usize, use
         }
         depths.push(depth);
         let pair = pairs.get(&position).copied();
-        if program.is_idle(&program.sum(position)) || is_in_pair[position - sums.start] && pair.is_none() {
+        // A pair is added once, where its second row stands.
+        let waits_for_its_pair = is_in_pair[position - sums.start] && pair.is_none();
+        if waits_for_its_pair || program.is_idle(&program.sum(position)) {
             continue;
         }
         let index = pair.map_or(position, |pair| pair.own);
@@ -161,7 +165,8 @@ fn fold_sources(program: &Program, sums: &Range<usize>, uses: &[u32], tiles: &mu
     let mut is_folded: Vec<bool> = sums.clone().zip(&readers).map(may_fold).collect();
     // A tile folds all its temporaries or none, and one that is stored for some tile is folded by no other.
     let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
+    while has_changed {
+        has_changed = false;
         for tile in tiles.iter() {
             if !producers(tile).all(|index| sums.contains(&index) && is_folded[index - sums.start]) {
                 for index in producers(tile).filter(|index| sums.contains(index)) {

@@ -58,6 +58,7 @@ pub(super) fn order(program: &Program, sums: Range<usize>, cached_rows: usize) -
     let (mut is_placed, mut hits) = (try_filled(WHAT, false, sums.len())?, try_filled(WHAT, 0u32, sums.len())?);
     let (mut is_cached, mut cache) = (try_filled(WHAT, false, program.inputs)?, VecDeque::new());
     let (mut candidates, mut first_unplaced) = (VecDeque::<u32>::new(), 0);
+    // What one hit adds to a sum's share. It is 0 once the sum is placed, so that it is not chosen again.
     let mut weights = try_with_capacity(WHAT, sums.len())?;
     weights.extend(sums.clone().map(|index| 1.0 / (1 + program.sum(index).sources.len()) as f32));
     while order.len() < sums.len() {

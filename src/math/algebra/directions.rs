@@ -29,13 +29,13 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
     for (row, entry) in block.all() {
         values[row as usize][entry.column as usize] = entry.value;
     }
-    let relations = add_differences(&mut values, tolerance)?;
+    let relations = add_differences(&mut values, tolerance, budget)?;
     let mut extended = Block::new(columns);
     for row in &values {
         extended.push_row((0..).zip(row).map(|(column, &value)| Entry::exact(column, value)));
     }
     let group = automorphism::symmetries(&extended, tolerance, budget)?;
-    let (chosen, combinations) = choose_orbits(orbits(&group, values.len()), &relations, values.len());
+    let (chosen, combinations) = choose_orbits(orbits(&group, values.len()), &relations, values.len(), budget)?;
 
     let (mut additions, mut remainder) = (Block::new(chosen.len()), Block::new(columns));
     for (row, combination) in block.rows().zip(&combinations) {
@@ -57,7 +57,7 @@ pub(super) fn split(block: &Block, tolerance: &Tolerance, budget: &mut Budget) -
 }
 
 /// Appends each sum or difference of two rows that has the norms of some row. `None` unless most rows take part.
-fn add_differences(rows: &mut Vec<Vec<f64>>, tolerance: &Tolerance) -> Option<Vec<Relation>> {
+fn add_differences(rows: &mut Vec<Vec<f64>>, tolerance: &Tolerance, budget: &mut Budget) -> Option<Vec<Relation>> {
     let absolute_sum = |row: &[f64]| row.iter().map(|value| value.abs()).sum::<f64>();
     let mut norms: Vec<(f64, f64)> = rows.iter().map(|row| (dot(row, row), absolute_sum(row))).collect();
     let squares: Vec<f64> = norms.iter().map(|norms| norms.0).collect();
@@ -72,12 +72,15 @@ fn add_differences(rows: &mut Vec<Vec<f64>>, tolerance: &Tolerance) -> Option<Ve
                 let square = squares[first] + squares[second] + 2.0 * sign * product;
                 let square_slack = slack * (squares[first] + squares[second]).sqrt();
                 let from = norms.partition_point(|known| known.0 < square - square_slack);
-                let mut alike = norms[from..].iter().take_while(|known| known.0 <= square + square_slack).peekable();
-                if alike.peek().is_none() {
+                let alike = norms[from..].iter().take_while(|known| known.0 <= square + square_slack).count();
+                if alike == 0 {
                     continue;
                 }
+                // All rows are alike where their squares underflow.
+                budget.spend(alike / 8)?;
                 let sum: Vec<f64> = rows[first].iter().zip(&rows[second]).map(|(a, b)| a + sign * b).collect();
-                if alike.any(|known| (known.1 - absolute_sum(&sum)).abs() <= slack) {
+                let size = absolute_sum(&sum);
+                if norms[from..from + alike].iter().any(|known| (known.1 - size).abs() <= slack) {
                     relations.push([(first, 1.0), (second, sign), (rows.len(), -1.0)]);
                     rows.push(sum);
                 }
@@ -131,12 +134,18 @@ fn orbits(group: &Group, rows: usize) -> Vec<Vec<usize>> {
 
 /// Takes orbits until every row follows from them, always the one that gives most rows. Returns the rows that were
 /// taken, and every row's combination.
-fn choose_orbits(mut orbits: Vec<Vec<usize>>, relations: &[Relation], rows: usize) -> (Vec<usize>, Vec<Combination>) {
+fn choose_orbits(
+    mut orbits: Vec<Vec<usize>>,
+    relations: &[Relation],
+    rows: usize,
+    budget: &mut Budget,
+) -> Option<(Vec<usize>, Vec<Combination>)> {
     // Of two that give as many, the shorter comes first.
     orbits.sort_by_key(Vec::len);
     let (mut chosen, mut combinations) = (Vec::new(), vec![Combination::new(); rows]);
     loop {
-        let is_known: Vec<bool> = combinations.iter().map(|combination| !combination.is_empty()).collect();
+        budget.spend(orbits.len() * (relations.len() + rows) / 4)?;
+        let mut is_known: Vec<bool> = combinations.iter().map(|combination| !combination.is_empty()).collect();
         let gain = |orbit: &&Vec<usize>| {
             let mut is_known = is_known.clone();
             orbit.iter().for_each(|&row| is_known[row] = true);
@@ -144,9 +153,8 @@ fn choose_orbits(mut orbits: Vec<Vec<usize>>, relations: &[Relation], rows: usiz
             std::cmp::Reverse(is_known.iter().filter(|&&is_known| is_known).count())
         };
         let Some(orbit) = orbits.iter().filter(|orbit| orbit.iter().any(|&row| !is_known[row])).min_by_key(gain) else {
-            return (chosen, combinations);
+            return Some((chosen, combinations));
         };
-        let mut is_known = is_known.clone();
         for &row in orbit {
             (combinations[row], is_known[row]) = (vec![(chosen.len() as u32, 1.0)], true);
             chosen.push(row);
@@ -184,4 +192,20 @@ fn combine(parts: [(&Combination, f64); 2]) -> Combination {
     }
     sum.retain(|term| term.1 != 0.0);
     sum
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn choosing_among_many_orbits_keeps_to_the_budget() {
+        let rows = 90;
+        let relations: Vec<Relation> =
+            (0..rows).step_by(3).map(|row| [(row, 1.0), (row + 1, 1.0), (row + 2, -1.0)]).collect();
+        let choose =
+            |work| choose_orbits((0..rows).map(|row| vec![row]).collect(), &relations, rows, &mut Budget(work));
+        assert_eq!(choose(usize::MAX).map(|(chosen, _)| chosen.len()), Some(60));
+        assert!(choose(rows * rows).is_none());
+    }
 }

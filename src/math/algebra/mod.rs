@@ -120,12 +120,25 @@ fn is_worth_searching(plain: &Program, factor_rows: &[usize]) -> Result<bool> {
         return Ok(false);
     }
     let is_sparse = entries < plain.inputs.saturating_mul(plain.outputs) / 4;
-    if (entries > ALWAYS_SEARCHED && is_sparse || entries > MANY_ENTRIES) && factor_rows.len() == 1 {
+    if entries > MANY_ENTRIES || entries > ALWAYS_SEARCHED && is_sparse && factor_rows.len() == 1 {
         // A table has to shrink by more than straight code does.
         let least_share = if plain.is_unrollable(1) { 0.5 } else { 0.75 };
-        return Ok(probe::related_share(plain, 0..factor_rows[0])? >= least_share);
+        return Ok(probe::related_share(plain, largest_factor(plain, factor_rows))? >= least_share);
     }
     Ok(true)
+}
+
+/// The sums of the factor with the most entries.
+fn largest_factor(plain: &Program, factor_rows: &[usize]) -> Range<usize> {
+    let (mut largest, mut first_sum) = (0..0, 0);
+    for &rows in factor_rows {
+        let sums = first_sum..first_sum + rows;
+        if plain.terms_in(&sums) > plain.terms_in(&largest) {
+            largest = sums;
+        }
+        first_sum += rows;
+    }
+    largest
 }
 
 /// Searches again with more caution if the check took much of the first attempt's gain away.
@@ -260,4 +273,27 @@ fn search<'p>(
         wires = circuit.apply(&search.run(block, true), &wires);
     }
     circuit
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::scalar::Precision;
+    use crate::math::program::Scaling;
+    use crate::matrix::operator::Operator;
+    use crate::matrix::view::MatRef;
+
+    #[test]
+    fn a_large_chain_is_searched_only_if_its_rows_are_related() -> Result<()> {
+        let (order, mut random) = (1030, fastrand::Rng::with_seed(1));
+        let unrelated: Vec<f64> = (0..order * order).map(|_| 1.0 + random.f64()).collect();
+        let related = unrelated[..order].repeat(order);
+        for (values, is_searched) in [(unrelated, false), (related, true)] {
+            let dense = Operator::from_dense(MatRef::new(&values, order, order)?)?;
+            let chain = Operator::identity(order)?.scaled(0.3)?.then(&dense)?;
+            let plain = Program::plain(&chain, Scaling::new(Precision::F64, 1.0, 0.0)?, false)?;
+            assert_eq!(is_worth_searching(&plain, &[order, order])?, is_searched);
+        }
+        Ok(())
+    }
 }
