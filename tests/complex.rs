@@ -3,6 +3,8 @@
 #[path = "common/guarded.rs"]
 mod guarded;
 
+use std::assert_matches;
+
 use fsspmdm::fused::{Fused, Graph};
 use fsspmdm::market::{self, AnyDense, Cause};
 use fsspmdm::wisdom::Wisdom;
@@ -256,15 +258,15 @@ fn values_can_be_replaced() {
     assert_eq!(result(&op), Number::new(-20.0, 24.0));
     op.update_complex_values(&values.map(|value| -value)).unwrap();
     assert_eq!(result(&op), Number::new(20.0, -24.0));
-    assert!(matches!(op.update_values(&[1.0, 2.0]), Err(Error::Shape { .. })));
-    assert!(matches!(op.update_values(&[0.0, 0.0, 0.0, f64::NAN]), Err(Error::NonFiniteEntry { column: 1, .. })));
+    assert_matches!(op.update_values(&[1.0, 2.0]), Err(Error::Shape { .. }));
+    assert_matches!(op.update_values(&[0.0, 0.0, 0.0, f64::NAN]), Err(Error::NonFiniteEntry { column: 1, .. }));
 
     let real = Operator::from_entries((1, 2), [(0, 0, 1.0), (0, 1, 1.0)]).unwrap();
     op.update(&real).unwrap();
     assert_eq!(result(&op), Number::new(-4.0, 4.0));
     let mut op = FsSpmdm::<Number>::builder(&real, Layout::packed(1)).updatable().create().unwrap();
-    assert!(matches!(op.update(&zeros), Err(Error::Update(_))));
-    assert!(matches!(op.update_complex_values(&[Number::I]), Err(Error::Update(_))));
+    assert_matches!(op.update(&zeros), Err(Error::Update(_)));
+    assert_matches!(op.update_complex_values(&[Number::I]), Err(Error::Update(_)));
 }
 
 #[test]
@@ -272,16 +274,16 @@ fn real_handles_and_fused_kernels_refuse_complex_numbers() {
     let real = Operator::identity(2).unwrap();
     let complex = real.scaled(Number::I).unwrap();
     let builder = |a| FsSpmdm::<f64>::builder(a, Layout::packed(1));
-    assert!(matches!(builder(&complex).create(), Err(Error::Complex { what: "A", .. })));
-    assert!(matches!(builder(&real).complex_alpha(Number::I).explain(), Err(Error::Complex { what: "alpha", .. })));
-    assert!(matches!(builder(&real).complex_beta(Number::I).create(), Err(Error::Complex { what: "beta", .. })));
+    assert_matches!(builder(&complex).create(), Err(Error::Complex { what: "A", .. }));
+    assert_matches!(builder(&real).complex_alpha(Number::I).explain(), Err(Error::Complex { what: "alpha", .. }));
+    assert_matches!(builder(&real).complex_beta(Number::I).create(), Err(Error::Complex { what: "beta", .. }));
 
     let huge = real.scaled(Number::new(0.0, 1e300)).unwrap();
-    assert!(matches!(FsSpmdm::<Complex<f32>>::create(&huge, Layout::packed(1)), Err(Error::NonFiniteEntry { .. })));
+    assert_matches!(FsSpmdm::<Complex<f32>>::create(&huge, Layout::packed(1)), Err(Error::NonFiniteEntry { .. }));
 
     let graph = Graph::new();
     graph.result("y", &complex * graph.argument("x", 2));
-    assert!(matches!(Fused::<f64>::builder(&graph, 8).create(), Err(Error::InvalidGraph(_))));
+    assert_matches!(Fused::<f64>::builder(&graph, 8).create(), Err(Error::InvalidGraph(_)));
 }
 
 #[test]
@@ -327,10 +329,10 @@ fn files_of_every_symmetry_are_read() {
         Err(Error::Market { line: 3, cause, .. }) => cause,
         other => panic!("{other:?}"),
     };
-    assert!(matches!(cause("coordinate complex hermitian\n1 1 1\n1 1 1 2\n"), Cause::HermitianDiagonal));
-    assert!(matches!(cause("coordinate complex skew-symmetric\n1 1 1\n1 1 0 2\n"), Cause::SkewDiagonal));
-    assert!(matches!(cause("coordinate complex general\n1 1 1\n1 1 1\n"), Cause::FieldCount { .. }));
-    assert!(matches!(cause("coordinate complex general\n1 1 1\n1 1 1 nan\n"), Cause::NotFinite(_)));
+    assert_matches!(cause("coordinate complex hermitian\n1 1 1\n1 1 1 2\n"), Cause::HermitianDiagonal);
+    assert_matches!(cause("coordinate complex skew-symmetric\n1 1 1\n1 1 0 2\n"), Cause::SkewDiagonal);
+    assert_matches!(cause("coordinate complex general\n1 1 1\n1 1 1\n"), Cause::FieldCount { .. });
+    assert_matches!(cause("coordinate complex general\n1 1 1\n1 1 1 nan\n"), Cause::NotFinite(_));
 }
 
 #[test]
@@ -345,5 +347,5 @@ fn written_files_read_back() {
     let read = market::read_any_dense_from(&text[..], "test").unwrap().matrix;
     assert_eq!(read, AnyDense::Complex(market::Dense { shape: (2, 3), values }));
     let refused = market::read_dense_from(&text[..], "test");
-    assert!(matches!(refused, Err(Error::Market { line: 1, cause: Cause::UnsupportedValues(_), .. })));
+    assert_matches!(refused, Err(Error::Market { line: 1, cause: Cause::UnsupportedValues(_), .. }));
 }

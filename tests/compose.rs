@@ -1,5 +1,7 @@
 //! Composed operators equal the dense matrices that they stand for, and do no needless work.
 
+use std::assert_matches;
+
 use fsspmdm::fused::{Fused, Graph};
 use fsspmdm::{Complex, Effort, Error, FsSpmdm, Layout, MatRef, Operations, Operator, Summation, Target};
 
@@ -194,15 +196,15 @@ fn single_factors_stay_single_and_padding_is_free() {
 fn mistakes_and_sizes_past_the_limits_are_refused() {
     let (a, b) = (generic(2, 3), generic(3, 2));
     for mismatch in [Operator::sum([&a, &b]), Operator::vstack([&a, &b]), Operator::hstack([&a, &b])] {
-        assert!(matches!(mismatch, Err(Error::Shape { .. })));
+        assert_matches!(mismatch, Err(Error::Shape { .. }));
     }
-    assert!(matches!(Operator::sum([]), Err(Error::NoOperators)));
-    assert!(matches!(a.scaled(f64::NAN), Err(Error::NonFiniteScalar { .. })));
-    assert!(matches!(a.scaled(f64::MAX).unwrap().scaled(1e3), Err(Error::NonFiniteEntry { .. })));
+    assert_matches!(Operator::sum([]), Err(Error::NoOperators));
+    assert_matches!(a.scaled(f64::NAN), Err(Error::NonFiniteScalar { .. }));
+    assert_matches!(a.scaled(f64::MAX).unwrap().scaled(1e3), Err(Error::NonFiniteEntry { .. }));
 
     let (long, full) = (Operator::identity(1 << 15).unwrap(), generic(200, 200));
     let many = std::iter::repeat_n(&full, 1 << 15);
     for huge in [Operator::identity(usize::MAX), long.kron(&long), long.kron(&full), Operator::sum(many)] {
-        assert!(matches!(huge, Err(Error::TooLarge { .. })));
+        assert_matches!(huge, Err(Error::TooLarge { .. }));
     }
 }

@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::assert_matches;
 use std::ops::Range;
 
 use common::matrices::{Matrix, number};
@@ -144,9 +145,9 @@ fn wrong_micro_kernels_are_refused_with_the_cause() {
     let kernel = unsafe { MicroKernel::new("single", (1, 1), Order::RowMajor, single) }.unwrap().forced();
     let a = Matrix::random(&mut Rng::with_seed(4), 2, 2, 1.0).operator();
     let widened = FsSpmdm::<f32>::builder(&a, Layout::packed(2)).accumulation(Precision::F64).micro_kernel(kernel);
-    assert!(matches!(widened.create(), Err(Error::MicroKernel { .. })));
+    assert_matches!(widened.create(), Err(Error::MicroKernel { .. }));
     let descriptor = Descriptor::new(2, 2, 2).accumulation(Precision::F64);
-    assert!(matches!(Gemm::with_micro_kernel(&descriptor, kernel), Err(Error::MicroKernel { .. })));
+    assert_matches!(Gemm::with_micro_kernel(&descriptor, kernel), Err(Error::MicroKernel { .. }));
 }
 
 #[test]
@@ -184,5 +185,5 @@ fn a_packer_stands_in_for_b() {
     assert_eq!(c, expected);
     let transposed = Descriptor::new(m, n, k).transposes(Transpose::No, Transpose::Yes);
     let refusal = Gemm::<f64>::dispatch(&transposed).unwrap().execute_with_packer(&matrix.values, pack, &mut c);
-    assert!(matches!(refusal, Err(Error::LayoutMismatch { .. })));
+    assert_matches!(refusal, Err(Error::LayoutMismatch { .. }));
 }

@@ -1,5 +1,7 @@
 //! Graphs and calls that make no sense get errors that name the cause, and leave the results alone.
 
+use std::assert_matches;
+
 use fsspmdm::fused::{Blocks, BlocksMut, Fused, Graph};
 use fsspmdm::{Effort, Error, Operator, Order};
 
@@ -45,7 +47,7 @@ fn graphs_past_the_limits_are_refused() {
         &|graph| (0..40).for_each(|index| _ = graph.argument(&format!("x{index}"), 1)),
     ];
     for build in too_large {
-        assert!(matches!(refusal(build), Error::TooLarge { .. }));
+        assert_matches!(refusal(build), Error::TooLarge { .. });
     }
 }
 
@@ -72,7 +74,7 @@ fn refused_calls_leave_their_results_alone() {
 
     // SAFETY: all the entries are in `y`, and the batch is refused.
     let overlapping = unsafe { BlocksMut::from_raw_strides(y.as_mut_ptr(), [2, 2, 3], [2, 3, 1]) };
-    assert!(matches!(overlapping, Err(Error::BlockStep { found: 2 })));
+    assert_matches!(overlapping, Err(Error::BlockStep { found: 2 }));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The text form of a graph: what it means, what it refuses, and that it survives printing.
 
+use std::assert_matches;
 use std::io::Read;
 
 use fastrand::Rng;
@@ -98,9 +99,9 @@ fn matrices_come_from_beside_the_file_or_from_the_caller() {
     let expected = Graph::new();
     expected.result("w", &a.transposed().unwrap() * (&a * expected.argument("u", 2)));
     assert_eq!(Graph::from_file(&path, &[("C", &a)]).unwrap(), expected);
-    assert!(matches!(Graph::from_file(&path, &[("C", &a), ("C", &a)]), Err(Error::InvalidGraph(_))));
+    assert_matches!(Graph::from_file(&path, &[("C", &a), ("C", &a)]), Err(Error::InvalidGraph(_)));
     let clash = Graph::from_file(&path, &[("A", &a)]);
-    assert!(matches!(clash, Err(Error::GraphText { cause: TextCause::NameTaken(_), .. })));
+    assert_matches!(clash, Err(Error::GraphText { cause: TextCause::NameTaken(_), .. }));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! `Gemm` against a plain loop, bit for bit, on every target that this machine runs.
 
+use std::assert_matches;
+
 use fastrand::Rng;
 use fsspmdm::gemm::{Batch, Descriptor, Gemm, Transpose};
 use fsspmdm::{Error, Order, Precision, Prefetch, Scalar, Target};
@@ -248,13 +250,13 @@ fn bad_descriptors_are_refused_by_cause() {
     assert!(matches!(error, Error::LeadingDimension { what: "B", least: 3, found: 2 }), "{error}");
     let error = refuse(plain.order(Order::ColumnMajor).leading_dimensions(2, 3, 2));
     assert!(matches!(error, Error::LeadingDimension { what: "B", least: 4, found: 3 }), "{error}");
-    assert!(matches!(refuse(plain.alpha(f64::NAN)), Error::NonFiniteScalar { name: "alpha", .. }));
-    assert!(matches!(refuse(plain.alpha(1e-300)), Error::VanishingScalar { name: "alpha", .. }));
-    assert!(matches!(refuse(plain.beta(1e300)), Error::NonFiniteScalar { name: "beta", .. }));
-    assert!(matches!(refuse(Descriptor::new(usize::MAX, 2, 2)), Error::TooLarge { .. }));
-    assert!(matches!(refuse(plain.leading_dimensions(usize::MAX, 3, 3)), Error::TooLarge { .. }));
+    assert_matches!(refuse(plain.alpha(f64::NAN)), Error::NonFiniteScalar { name: "alpha", .. });
+    assert_matches!(refuse(plain.alpha(1e-300)), Error::VanishingScalar { name: "alpha", .. });
+    assert_matches!(refuse(plain.beta(1e300)), Error::NonFiniteScalar { name: "beta", .. });
+    assert_matches!(refuse(Descriptor::new(usize::MAX, 2, 2)), Error::TooLarge { .. });
+    assert_matches!(refuse(plain.leading_dimensions(usize::MAX, 3, 3)), Error::TooLarge { .. });
     let absent = Target::ALL.into_iter().find(|target| !target.is_supported()).unwrap();
-    assert!(matches!(refuse(plain.target(absent)), Error::UnsupportedTarget(_)));
+    assert_matches!(refuse(plain.target(absent)), Error::UnsupportedTarget(_));
 }
 
 #[test]
@@ -283,7 +285,7 @@ fn short_slices_are_refused_and_leave_c_alone() {
         (gemm.execute_reduce(0, &[], &[], &mut c[..3]), "C", 4),
         (gemm.execute_reduce(usize::MAX, &ones, &ones, &mut c), "A", usize::MAX),
     ] {
-        assert!(matches!(result, Err(Error::ShortSlice { what, needed, .. }) if (what, needed) == (matrix, least)));
+        assert_matches!(result, Err(Error::ShortSlice { what, needed, .. }) if (what, needed) == (matrix, least));
     }
     assert_eq!(c, [7.0; 7]);
 }

@@ -1,5 +1,7 @@
 //! Other crates' matrices as A, B and C. All values are small integers, so every product is exact.
 
+use std::assert_matches;
+
 use fsspmdm::{Effort, Error, FsSpmdm, Layout, MatMut, MatRef, Operator};
 use ndarray::{ArcArray2, Array1, Array2, ArrayRef2, ArrayView2, ShapeBuilder, array, s};
 
@@ -60,7 +62,7 @@ fn ndarray_matrices_with_any_strides_are_operators() {
     let spread = filled((M, 2 * K), |row, column| a_entry(M - 1 - row, column / 2));
     assert_eq!(Operator::try_from(spread.slice(s![..;-1, ..;2])).unwrap(), operator());
     let outcome = Operator::try_from(&array![[1.0, f64::NAN]]);
-    assert!(matches!(outcome, Err(Error::NonFiniteEntry { row: 0, column: 1, .. })));
+    assert_matches!(outcome, Err(Error::NonFiniteEntry { row: 0, column: 1, .. }));
 }
 
 #[test]
@@ -82,8 +84,8 @@ fn a_fixed_layout_takes_only_arrays_stored_that_way() {
     let apply = |b: &ArrayRef2<f64>, c: &mut ArrayRef2<f64>| op.execute(b, c);
     apply(&filled((K, N), b_entry), &mut c).unwrap();
     assert_eq!(c, filled((M, N), c_entry));
-    assert!(matches!(apply(&filled((K, N).f(), b_entry), &mut c), Err(Error::LayoutMismatch { what: "B", .. })));
-    assert!(matches!(apply(&filled((N, K), b_entry), &mut c), Err(Error::Shape { what: "B", .. })));
+    assert_matches!(apply(&filled((K, N).f(), b_entry), &mut c), Err(Error::LayoutMismatch { what: "B", .. }));
+    assert_matches!(apply(&filled((N, K), b_entry), &mut c), Err(Error::Shape { what: "B", .. }));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Files read as the format defines them, however they were saved.
 
+use std::assert_matches;
 use std::io::{Read, Write};
 
 use fsspmdm::market;
@@ -144,7 +145,7 @@ fn a_stream_may_break_anywhere() {
     for at in 0..faulty.len() {
         let read = |text: &str| market::read_dense_from(text.as_bytes()[..at].chain(&text.as_bytes()[at..]), "pipe");
         assert_eq!(read(&text).unwrap().matrix.values, VALUES);
-        assert!(matches!(read(&faulty), Err(fsspmdm::Error::Market { line: 5, .. })));
+        assert_matches!(read(&faulty), Err(fsspmdm::Error::Market { line: 5, .. }));
     }
 }
 

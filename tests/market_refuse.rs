@@ -1,5 +1,6 @@
 //! Bad, ambiguous and oversized files get an error with their name, the line and the cause.
 
+use std::assert_matches;
 use std::io::{self, Read};
 
 use fsspmdm::market::{self, Cause};
@@ -86,7 +87,7 @@ fn a_header_alone_claims_no_memory() {
     assert_refused("%%MatrixMarket matrix array real general\n30000 30000\n1\n", 3, "after 1 of");
 
     let dense = market::read_dense_from(format!("{REAL}30000 30000 0\n").as_bytes(), "b.mtx");
-    assert!(matches!(dense, Err(Error::Market { line: 2, cause: Cause::OutOfProportion { .. }, .. })));
+    assert_matches!(dense, Err(Error::Market { line: 2, cause: Cause::OutOfProportion { .. }, .. }));
 }
 
 #[test]
@@ -96,18 +97,18 @@ fn endless_input_is_cut_short() {
         Err(Error::Market { cause, .. }) => cause,
         other => panic!("{other:?}"),
     };
-    assert!(matches!(cause("", 0), Cause::LongLine));
-    assert!(matches!(cause(REAL, b'1'), Cause::LongLine));
+    assert_matches!(cause("", 0), Cause::LongLine);
+    assert_matches!(cause(REAL, b'1'), Cause::LongLine);
 
     let comments = format!("%{}\n", "x".repeat(1023)).repeat(market::MAX_COMMENT_BYTES / 1024);
-    assert!(matches!(cause(&comments, b'\n'), Cause::NoBanner));
-    assert!(matches!(cause(&format!("{REAL}{comments}"), b'\n'), Cause::LongComments));
-    assert!(matches!(cause(&format!("{REAL}1 1 0\n{comments}"), b'\n'), Cause::LongComments));
+    assert_matches!(cause(&comments, b'\n'), Cause::NoBanner);
+    assert_matches!(cause(&format!("{REAL}{comments}"), b'\n'), Cause::LongComments);
+    assert_matches!(cause(&format!("{REAL}1 1 0\n{comments}"), b'\n'), Cause::LongComments);
 }
 
 #[test]
 fn paths_that_are_not_files_are_named() {
     for path in ["no-such-file.mtx", env!("CARGO_TARGET_TMPDIR")] {
-        assert!(matches!(Operator::from_matrix_market(path), Err(Error::Io { name, .. }) if name == path));
+        assert_matches!(Operator::from_matrix_market(path), Err(Error::Io { name, .. }) if name == path);
     }
 }

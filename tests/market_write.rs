@@ -1,5 +1,6 @@
 //! Written values read back exactly, and files appear whole or not at all.
 
+use std::assert_matches;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -70,7 +71,7 @@ fn a_failed_write_leaves_the_folder_as_it_was() {
             file.write_all(&[b'x'; 100_000])?;
             Err(io::ErrorKind::StorageFull.into())
         });
-        assert!(matches!(interrupted, Err(Error::Io { name, .. }) if Path::new(&name) == path));
+        assert_matches!(interrupted, Err(Error::Io { name, .. }) if Path::new(&name) == path);
         assert!(market::write_operator(&path, &a.then(&a).unwrap(), "").is_err());
         assert!(market::write_operator(&path, &a, &"x".repeat(market::MAX_LINE_BYTES)).is_err());
     }
@@ -81,7 +82,7 @@ fn a_failed_write_leaves_the_folder_as_it_was() {
 #[test]
 fn a_full_stream_is_an_error() {
     let result = market::write_dense_to(&mut [0u8; 10][..], "small", MatRef::new(&[1.0], 1, 1).unwrap(), "");
-    assert!(matches!(result, Err(Error::Io { name, .. }) if name == "small"));
+    assert_matches!(result, Err(Error::Io { name, .. }) if name == "small");
 }
 
 #[cfg(unix)]

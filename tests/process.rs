@@ -7,6 +7,8 @@
 mod child;
 mod common;
 
+use std::assert_matches;
+
 use common::matrices::Matrix;
 use fastrand::Rng;
 use fsspmdm::gemm::{Descriptor, Gemm};
@@ -292,7 +294,7 @@ fn without_executable_memory_the_portable_path_runs() {
         assert!(is_right(&options, &op) && op.report().target == Target::Portable);
         if Target::detect() != Target::Portable {
             assert!(op.report().to_string().contains("executable memory was refused"), "{}", op.report());
-            assert!(matches!(options.plan(Plan::new(Kernel::Sparse)).create(), Err(Error::ExecutableMemory(_))));
+            assert_matches!(options.plan(Plan::new(Kernel::Sparse)).create(), Err(Error::ExecutableMemory(_)));
         }
     });
 }

@@ -1,5 +1,6 @@
 //! The kernel cache, user entries and statistics. The registry belongs to the process, so the tests take turns.
 
+use std::assert_matches;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Barrier, Mutex, MutexGuard, PoisonError};
@@ -136,7 +137,7 @@ fn entries_go_by_key_and_by_type() {
     registry::register(&(13, 5, 7), dot(7)).unwrap();
     registry::register(&(13, 5, 7), 1_u8).unwrap();
     registry::register(&b"key\0"[..], 2_u8).unwrap();
-    assert!(matches!(registry::register(&b"key\0".to_vec(), 3_u8), Err(Error::Registry(_))));
+    assert_matches!(registry::register(&b"key\0".to_vec(), 3_u8), Err(Error::Registry(_)));
     assert_eq!(registry::lookup::<u8>(&b"key\0"[..]).as_deref(), Some(&2));
     assert_eq!((registry::lookup::<u8>(&b"key"[..]), registry::lookup::<u16>(&(13, 5, 7))), (None, None));
 
@@ -180,7 +181,7 @@ fn a_value_may_use_the_registry_as_it_is_dropped() {
 fn entries_are_bounded() {
     let _turn = fresh_registry();
     (0..registry::MAX_ENTRIES).for_each(|key| _ = registry::register(&key, ()).unwrap());
-    assert!(matches!(registry::register("one more", ()), Err(Error::Registry(_))));
+    assert_matches!(registry::register("one more", ()), Err(Error::Registry(_)));
     registry::release::<()>(&0_usize).unwrap();
     registry::register("one more", ()).unwrap();
 }

@@ -2,6 +2,7 @@
 
 mod child;
 
+use std::assert_matches;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 use std::{env, fs};
@@ -73,7 +74,7 @@ fn a_damaged_or_newer_file_is_explained_and_left_alone() {
         for error in [Wisdom::load(&path).unwrap_err(), with_one_plan(1).save(&path).unwrap_err()] {
             let said = error.to_string();
             assert!(said.contains(message) && said.contains(path.to_str().unwrap()), "{said}");
-            assert!(matches!(error, Error::Wisdom { .. } | Error::NewerWisdom { found: 2, .. }));
+            assert_matches!(error, Error::Wisdom { .. } | Error::NewerWisdom { found: 2, .. });
         }
         assert_eq!(fs::read_to_string(&path).unwrap(), text);
     }

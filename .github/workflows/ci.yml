@@ -14,7 +14,7 @@ jobs:
   checks:
     runs-on: ubuntu-24.04
     # The emulated AVX-512 tests boot Debian's kernel, and a fixed Rust keeps new lints from failing old code.
-    container: rust:1.95-bookworm
+    container: rust:1.100-bookworm
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v5

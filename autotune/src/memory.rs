@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use anyhow::{Result, bail};
 use fsspmdm::Operator;
 use indicatif::HumanBytes;
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 /// The bytes that this process may still take, and the tightest limit's name.
 #[derive(Clone, Copy)]
@@ -17,10 +17,11 @@ pub struct Room {
 impl Room {
     pub fn now() -> Self {
         let mut room = Self { bytes: u64::MAX, limit: "at all" };
-        let mut system = System::new();
-        system.refresh_memory();
-        // A system that cannot tell reports no memory at all.
-        if system.total_memory() > 0 {
+        let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
+        // A system that cannot tell may report no memory at all.
+        if let Ok(system) = system
+            && system.total_memory() > 0
+        {
             room.restrict(system.available_memory(), "on this machine");
         }
         if let Some(bytes) = fsspmdm::room_in_control_groups() {
@@ -90,7 +91,7 @@ fn number_after(key: &str, table: &str) -> Option<u64> {
 }
 
 fn resident_bytes() -> Option<u64> {
-    let (mut system, own) = (System::new(), sysinfo::get_current_pid().ok()?);
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
     let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
     Some(system.process(own)?.memory())

@@ -83,8 +83,8 @@ impl FromStr for Target {
 
 /// Whether this CPU has a fused multiply-add. Without one, results are accurate but not the same bits.
 pub(crate) fn has_fma() -> bool {
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    return std::arch::is_x86_feature_detected!("fma");
-    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-    true
+    cfg_select! {
+        any(target_arch = "x86", target_arch = "x86_64") => std::arch::is_x86_feature_detected!("fma"),
+        _ => true,
+    }
 }

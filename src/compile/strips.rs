@@ -107,7 +107,7 @@ impl Vectors {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Strip {
     /// With offsets from the strip's own start.
-    pub vectors: SmallVec<[Vector; 4]>,
+    pub vectors: SmallVec<Vector, 4>,
     /// The fewest columns that it can work on: all of its lanes, but at least one of a masked vector.
     pub least_columns: usize,
     /// The columns that its unmasked vectors cover.

@@ -36,7 +36,7 @@ pub(super) struct Statement {
     pub operation: Operation,
     /// A store has none.
     pub result: usize,
-    pub sources: SmallVec<[usize; 4]>,
+    pub sources: SmallVec<usize, 4>,
 }
 
 /// The statements for one column or vector, and the number of variables that they use.
@@ -109,7 +109,7 @@ impl Writer<'_> {
             }
             self.terms_taken[index] += 1;
         } else {
-            let mut terms = SmallVec::<[usize; 4]>::new();
+            let mut terms = SmallVec::<usize, 4>::new();
             for term in sum.terms() {
                 let source = self.read(term.source);
                 terms.push(self.take_in(None, term.coefficient, source));
@@ -178,7 +178,7 @@ fn share_variables(statements: &mut [Statement], last_uses: &[usize]) -> usize {
     let (mut count, mut free) = (0, Vec::new());
     for position in 0..statements.len() {
         let values = statements[position].sources.clone();
-        let variables: SmallVec<[usize; 4]> = values.iter().map(|&value| statements[value].result).collect();
+        let variables: SmallVec<usize, 4> = values.iter().map(|&value| statements[value].result).collect();
         for (index, &value) in values.iter().enumerate() {
             if last_uses[value] == position && !values[..index].contains(&value) {
                 free.push(variables[index]);

@@ -92,7 +92,7 @@ impl<T: Scalar> Fused<T> {
         self.parameters.check_counts([arguments.len(), numbers.len(), results.len()])?;
         let read = arguments.iter().map(|values| (values.as_ptr(), values.len(), false));
         let written = results.iter_mut().map(|values| (values.as_mut_ptr().cast_const(), values.len(), true));
-        let mut passed = SmallVec::<[Passed<'_>; 8]>::new();
+        let mut passed = SmallVec::<Passed<'_>, 8>::new();
         for (parameter, (start, len, is_written)) in self.parameters.matrices().zip(read.chain(written)) {
             let storage = self.signature.operands[parameter.operand].storage;
             let step = storage.batch_step();
@@ -120,7 +120,7 @@ impl<T: Scalar> Fused<T> {
         self.parameters.check_counts([arguments.len(), numbers.len(), results.len()])?;
         let read = arguments.iter().map(|blocks| (blocks.start, blocks.batch, false));
         let written = results.iter().map(|blocks| (blocks.start.cast_const(), blocks.batch, true));
-        let mut passed = SmallVec::<[Passed<'_>; 8]>::new();
+        let mut passed = SmallVec::<Passed<'_>, 8>::new();
         for (parameter, (start, batch, is_written)) in self.parameters.matrices().zip(read.chain(written)) {
             passed.push(Passed { parameter, start: start.cast(), batch, is_written });
         }

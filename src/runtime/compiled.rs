@@ -302,7 +302,7 @@ impl Compiled {
         blocks: Range<usize>,
     ) {
         let Staging { stored, computed, .. } = self.staging;
-        let (width, mut written) = (panel.columns / stored.parts, SmallVec::<[_; 4]>::new());
+        let (width, mut written) = (panel.columns / stored.parts, SmallVec::<_, 4>::new());
         // SAFETY: the caller's promise, and the strides are those of the staging that the body was lowered for.
         unsafe {
             for (operand, (usage, place)) in self.uses.iter().zip(&mut panel.places).enumerate() {

@@ -16,20 +16,13 @@ impl FloatMode {
 
     /// Runs `work` in this mode, and then restores the thread's own.
     pub fn apply<R>(self, work: impl FnOnce() -> R) -> R {
-        struct Restore(register::State);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                register::swap(self.0);
-            }
-        }
-
         /// Keeps the compiler from moving arithmetic across the change of mode.
         #[inline(never)]
         fn apart<R>(work: impl FnOnce() -> R) -> R {
             std::hint::black_box(work)()
         }
 
-        let _restore = Restore(register::swap(self.0));
+        let _restore = std::mem::DropGuard::new(register::swap(self.0), |own| _ = register::swap(own));
         apart(work)
     }
 }

@@ -10,6 +10,8 @@ mod common;
 mod languages;
 mod linked;
 
+use std::assert_matches;
+
 use fsspmdm::emit::{Language, MAX_SIZE, Options};
 use fsspmdm::fused::{Fused, Graph};
 use fsspmdm::gemm::{Descriptor, Gemm};
@@ -62,9 +64,9 @@ fn what_cannot_be_emitted_is_refused() {
         Gemm::<f64>::emit(&Descriptor::new(2, 2, 2), &Options::new(Language::Cuda)),
     ];
     assert!(refusals.iter().all(|refusal| matches!(refusal, Err(Error::Emit(_)))));
-    assert!(matches!(builder.emit(&c.clone().columns(0)), Err(Error::Setting { .. })));
+    assert_matches!(builder.emit(&c.clone().columns(0)), Err(Error::Setting { .. }));
     let imaginary = builder.clone().complex_alpha(fsspmdm::Complex::I);
-    assert!(matches!(imaginary.emit(&c), Err(Error::Complex { .. })));
+    assert_matches!(imaginary.emit(&c), Err(Error::Complex { .. }));
     let huge = Operator::from_entries((1, MAX_SIZE), [(0, 0, 2.0)]).unwrap();
-    assert!(matches!(FsSpmdm::<f32>::builder(&huge, Layout::any(1)).emit(&c), Err(Error::TooLarge { .. })));
+    assert_matches!(FsSpmdm::<f32>::builder(&huge, Layout::any(1)).emit(&c), Err(Error::TooLarge { .. }));
 }

@@ -111,7 +111,8 @@ impl Findings {
 impl Setup {
     pub fn new<T: Element>(scaling: Scaling<T>, effort: Effort, rival: Option<String>) -> Self {
         let machine = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-        let brand = machine.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        let cpu = machine.as_ref().ok().and_then(|machine| machine.cpus().first());
+        let brand = cpu.map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
         Self {
             version: env!("CARGO_PKG_VERSION"),
             cpu: printable(brand.unwrap_or("unknown CPU")),

@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 /// Something for each axis of an array.
-pub type PerAxis<T> = SmallVec<[T; 4]>;
+pub type PerAxis<T> = SmallVec<T, 4>;
 
 const CACHE_LINE: usize = 64;
 /// A smaller result is written sooner than a second array object is made to align it.

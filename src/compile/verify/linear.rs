@@ -9,7 +9,7 @@ type Symbol = usize;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Linear {
     pub constant: i64,
-    terms: SmallVec<[(Symbol, i64); 3]>,
+    terms: SmallVec<(Symbol, i64), 3>,
 }
 
 impl Linear {
@@ -61,7 +61,7 @@ impl Knowledge {
     /// A new number from 0 to `most`.
     pub fn symbol(&mut self, most: i64) -> Linear {
         self.most.push(most);
-        Linear { constant: 0, terms: smallvec::smallvec![(self.most.len() - 1, 1)] }
+        Linear { constant: 0, terms: [(self.most.len() - 1, 1)].into() }
     }
 
     fn least_by_ranges(&self, value: &Linear) -> i64 {

@@ -73,7 +73,7 @@ impl Body for LinkedBody {
 
     unsafe fn run(&self, _: &Mapped, panel: &Panel, _: Range<usize>) {
         // There is room for all the operands that a graph may have.
-        let (mut starts, mut strides) = (SmallVec::<[_; 32]>::new(), SmallVec::<[_; 32]>::new());
+        let (mut starts, mut strides) = (SmallVec::<_, 32>::new(), SmallVec::<_, 32>::new());
         for place in &panel.places[..self.operands] {
             starts.push(place.start.cast());
             strides.push((place.stride >> self.element_bytes.ilog2()) as isize);

@@ -52,7 +52,7 @@ pub(super) struct Pair {
 }
 
 pub(super) struct Tile {
-    pub sums: SmallVec<[u32; 4]>,
+    pub sums: SmallVec<u32, 4>,
     /// One for each sum, or none.
     pub pairs: Vec<Pair>,
     /// Whether a butterfly takes its first source from its second.

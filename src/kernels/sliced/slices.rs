@@ -101,7 +101,7 @@ pub(super) fn in_slices<'p>(
         for lanes in INDEXED_LANES {
             while let Some(parts) = waiting.split_off_mut(..lanes) {
                 let steps = parts[lanes - 1].sources.len();
-                add_indexed(&parts.iter_mut().map(|part| part.take(steps)).collect::<smallvec::SmallVec<[_; 8]>>())?;
+                add_indexed(&parts.iter_mut().map(|part| part.take(steps)).collect::<smallvec::SmallVec<_, 8>>())?;
             }
         }
         rest.retain(|part| !part.sources.is_empty());

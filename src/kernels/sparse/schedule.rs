@@ -39,7 +39,7 @@ const FEW_USES: usize = 3;
 const SHORT: usize = 3;
 const DEEPEST_ON_DEMAND: u8 = 6;
 
-type Users = SmallVec<[u32; 4]>;
+type Users = SmallVec<u32, 4>;
 
 struct Scheduler<'p> {
     program: &'p Program,

@@ -91,7 +91,7 @@ impl Selector<'_> {
         let (mut total, position) = self.totals[index];
         let is_last = function != Function::Sum || position + 1 >= sum.sources.len();
         if function != Function::Sum {
-            let mut terms = SmallVec::<[Signed; 4]>::new();
+            let mut terms = SmallVec::<Signed, 4>::new();
             for term in sum.terms() {
                 let source = self.value_of(term.source);
                 terms.push(Signed { negated: source.negated != (term.coefficient < 0.0), ..source });

@@ -246,7 +246,7 @@ impl TableWriter<'_> {
     fn add_tile(&mut self, parts: &[SumPart], shares_sources: bool) {
         let reads_b = self.levels.reads_b(&self.program.sum(parts[0].sum as usize));
         let Self { program, levels, table, .. } = self;
-        let sums: smallvec::SmallVec<[_; 8]> = parts.iter().map(|part| program.sum(part.sum as usize)).collect();
+        let sums: smallvec::SmallVec<_, 8> = parts.iter().map(|part| program.sum(part.sum as usize)).collect();
         let start = if parts[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
         let (rows, steps) = (parts.len() as u8, parts[0].len);
         let shape =

@@ -11,7 +11,7 @@ use crate::math::program::{Program, Structure, Term, Value};
 
 #[derive(Default)]
 pub(super) struct Node {
-    pub terms: SmallVec<[Term; 2]>,
+    pub terms: SmallVec<Term, 2>,
     /// When its last term was added. Sorting by this puts every sum after its sources.
     pub finished: usize,
 }
@@ -23,7 +23,7 @@ pub(super) struct Circuit<'p> {
     pub structure: Structure,
     clock: usize,
     /// Short sums that exist already, with their first coefficient made positive.
-    known: FxHashMap<SmallVec<[(Value, u64); 2]>, Term>,
+    known: FxHashMap<SmallVec<(Value, u64), 2>, Term>,
 }
 
 /// What a stage's row amounts to: a value or its negative, or nothing.
@@ -31,7 +31,7 @@ pub(super) type Wire = Option<Term>;
 
 impl<'p> Circuit<'p> {
     pub fn new(plain: &'p Program) -> Self {
-        let nodes = std::iter::repeat_with(Node::default).take(plain.outputs).collect();
+        let nodes = Vec::from_fn(plain.outputs, |_| Node::default());
         Self { plain, nodes, structure: Structure::default(), clock: 0, known: FxHashMap::default() }
     }
 
@@ -156,7 +156,7 @@ impl<'p> Circuit<'p> {
     pub fn live_nodes(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.nodes.len()).collect();
         order.sort_by_key(|&node| self.nodes[node].finished);
-        let mut is_live: Vec<bool> = (0..self.nodes.len()).map(|node| node < self.plain.outputs).collect();
+        let mut is_live = Vec::from_fn(self.nodes.len(), |node| node < self.plain.outputs);
         for &node in order.iter().rev() {
             if is_live[node] {
                 for producer in self.producers(node) {

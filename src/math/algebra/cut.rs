@@ -164,7 +164,7 @@ fn in_local_order(pieces: Vec<Piece<Block>>, columns: usize, budget: &mut Budget
     if budget.spend(pieces.len() * pieces.len() / 8).is_none() {
         return pieces;
     }
-    let mut users = vec![smallvec::SmallVec::<[u32; 4]>::new(); columns];
+    let mut users = vec![smallvec::SmallVec::<u32, 4>::new(); columns];
     for (index, piece) in (0..).zip(&pieces) {
         for &column in &piece.columns {
             users[column as usize].push(index);

@@ -13,7 +13,7 @@ pub(super) fn simplify(circuit: &mut Circuit<'_>) {
     move_factors(circuit);
 }
 
-fn users(circuit: &Circuit<'_>, order: &[usize]) -> Vec<SmallVec<[usize; 2]>> {
+fn users(circuit: &Circuit<'_>, order: &[usize]) -> Vec<SmallVec<usize, 2>> {
     let mut users = vec![SmallVec::new(); circuit.nodes.len()];
     for &node in order {
         for producer in circuit.producers(node) {

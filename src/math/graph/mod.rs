@@ -49,7 +49,7 @@ pub(crate) enum Operation {
     Constants(Vec<f64>),
     /// An index into [`Parts::matrices`], and what it multiplies.
     Product(usize, NodeId),
-    Pointwise(Pointwise, SmallVec<[NodeId; 4]>),
+    Pointwise(Pointwise, SmallVec<NodeId, 4>),
     /// These rows of a node.
     Pick(NodeId, Vec<u32>),
     Concatenate(Vec<NodeId>),

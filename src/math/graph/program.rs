@@ -9,7 +9,6 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 
 use super::scalars::{Product, Scalar, Scalars, Source};
 use super::{Graph, Parts};
@@ -90,7 +89,7 @@ fn give_outputs_own_steps(scalars: &mut Scalars) -> Vec<Option<u32>> {
             outputs[term.source as usize] = Some(output);
         } else {
             let place = if is_computed { scalar.place } else { (u32::MAX, output) };
-            scalars.all.push(Scalar { source: Source::Step(Function::Sum, smallvec![term]), place, uses: 1 });
+            scalars.all.push(Scalar { source: Source::Step(Function::Sum, [term].into()), place, uses: 1 });
             outputs.push(Some(output));
         }
     }

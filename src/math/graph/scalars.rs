@@ -17,7 +17,7 @@ pub(super) enum Source {
     Input,
     /// A row of an entry of [`Scalars::products`].
     Product(usize),
-    Step(Function, SmallVec<[Term; 3]>),
+    Step(Function, SmallVec<Term, 3>),
 }
 
 pub(super) struct Scalar {
@@ -46,7 +46,7 @@ pub(super) struct Scalars {
     precision: Precision,
     /// Where new scalars are placed.
     place: (u32, u32),
-    known: FxHashMap<SmallVec<[u64; 8]>, Value>,
+    known: FxHashMap<SmallVec<u64, 8>, Value>,
 }
 
 fn negated(term: Term) -> Term {
@@ -95,7 +95,7 @@ impl Scalars {
 
     /// A step, or an equal one that exists.
     fn step(&mut self, function: Function, terms: &[Term]) -> Term {
-        let mut key = SmallVec::from_slice(&function.as_words());
+        let mut key = SmallVec::from(function.as_words());
         key.extend(terms.iter().flat_map(|term| [term.source.into(), term.coefficient.to_bits()]));
         if let Some(&known) = self.known.get(&key) {
             return positive(known as usize);
@@ -152,7 +152,7 @@ impl Scalars {
         for row in 0..rows {
             self.place = (rows as u32, row as u32);
             // A source with one row serves every row.
-            let terms: SmallVec<[Term; 4]> = sources.iter().map(|source| source[row.min(source.len() - 1)]).collect();
+            let terms: SmallVec<Term, 4> = sources.iter().map(|source| source[row.min(source.len() - 1)]).collect();
             results.push(self.pointwise(operation, &terms));
         }
         results
@@ -228,7 +228,7 @@ impl Scalars {
             self.all[output.source as usize].uses += 1;
         }
         for index in (0..self.all.len()).rev() {
-            let read: SmallVec<[Term; 3]> = match &self.all[index].source {
+            let read: SmallVec<Term, 3> = match &self.all[index].source {
                 Source::Step(_, terms) if self.all[index].uses > 0 => terms.clone(),
                 // By its first row, all users of a product have been seen.
                 &Source::Product(product) if self.products[product].rows.start == index => {

@@ -130,7 +130,7 @@ fn without_brackets(line: &str) -> Option<String> {
 }
 
 /// Some programs write each entry's 1 into a pattern file too.
-fn split(line: &str, banner: Banner) -> Result<SmallVec<[&str; 4]>, Cause> {
+fn split(line: &str, banner: Banner) -> Result<SmallVec<&str, 4>, Cause> {
     let columns = banner.columns();
     match fields::split(line, columns) {
         Err(Cause::FieldCount { found, .. }) if banner.values == Values::Pattern && found == columns.count + 1 => {

@@ -43,7 +43,7 @@ pub(super) fn comment(line: &str) -> Option<&str> {
 
 /// The fields of a line of data. A comma separates them only where nothing else does; elsewhere it is left in its
 /// number.
-pub(super) fn split(line: &str, columns: Columns) -> Result<SmallVec<[&str; 4]>, Cause> {
+pub(super) fn split(line: &str, columns: Columns) -> Result<SmallVec<&str, 4>, Cause> {
     let data = without_trailing_comment(line).trim_end_matches(is_padding);
     let words = data.split(is_separator).filter(|word| !word.chars().all(is_padding));
     let fields = match words.clone().count() {
@@ -54,10 +54,10 @@ pub(super) fn split(line: &str, columns: Columns) -> Result<SmallVec<[&str; 4]>,
 }
 
 /// The unquoted fields if there is the right number of them, or else their number.
-fn exactly<'a>(columns: Columns, mut fields: impl Iterator<Item = &'a str>) -> Result<SmallVec<[&'a str; 4]>, usize> {
+fn exactly<'a>(columns: Columns, mut fields: impl Iterator<Item = &'a str>) -> Result<SmallVec<&'a str, 4>, usize> {
     let unquoted =
         |field: &'a str| field.trim_end_matches(is_padding).trim_start_matches(|c| c != ',' && is_padding(c));
-    let wanted: SmallVec<_> = fields.by_ref().take(columns.count).map(unquoted).collect();
+    let wanted: SmallVec<_, _> = fields.by_ref().take(columns.count).map(unquoted).collect();
     let found = wanted.len() + fields.count();
     if found == columns.count { Ok(wanted) } else { Err(found) }
 }

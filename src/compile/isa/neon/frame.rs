@@ -15,7 +15,7 @@ const STACK_ALIGNMENT: u32 = 16;
 const SLACK: u32 = FRAME_ALIGNMENT - STACK_ALIGNMENT;
 
 pub(super) struct Frame {
-    saved_vectors: SmallVec<[u8; 8]>,
+    saved_vectors: SmallVec<u8, 8>,
     stack_bytes: u32,
 }
 

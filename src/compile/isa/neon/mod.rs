@@ -40,7 +40,7 @@ pub(super) fn encode(function: &Function) -> Vec<u8> {
     let frame = Frame::of(function);
     let mut code = VecAssembler::new(0);
     code.reserve_ops(5 * function.body.len() + 64);
-    let labels = (0..function.labels).map(|_| code.new_dynamic_label()).collect();
+    let labels = Vec::from_fn(function.labels as usize, |_| code.new_dynamic_label());
     let is_compact = jump::is_compact(function);
 
     let mut encoder = Encoder { code, labels, anchors: Anchors::default(), precision: function.precision, is_compact };

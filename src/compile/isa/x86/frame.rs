@@ -19,8 +19,8 @@ const ENDBR64: [u8; 4] = [0xF3, 0x0F, 0x1E, 0xFA];
 const XMM: Span = Span { bytes: 16, masked: false };
 
 pub(super) struct Frame {
-    saved_integers: SmallVec<[u8; 16]>,
-    saved_vectors: SmallVec<[u8; 16]>,
+    saved_integers: SmallVec<u8, 16>,
+    saved_vectors: SmallVec<u8, 16>,
     local_bytes: u32,
     /// Dirty upper halves of registers 0 to 15 slow down the caller's SSE code.
     dirties_upper_halves: bool,

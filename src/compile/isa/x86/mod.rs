@@ -40,7 +40,7 @@ struct Encoder {
     registers: Registers,
     precision: Precision,
     has_evex: bool,
-    prologue: SmallVec<[(usize, unwind::Step); 8]>,
+    prologue: SmallVec<(usize, unwind::Step), 8>,
 }
 
 pub(super) fn encode(function: &Function, has_evex: bool, abi: Abi) -> Vec<u8> {
@@ -64,7 +64,7 @@ impl Encoder {
         let registers = Registers::new(abi, has_evex, &usage);
         let frame = Frame::new(function.frame_bytes, &registers, &usage);
         let mut code = VecAssembler::new(0);
-        let labels = (0..function.labels).map(|_| code.new_dynamic_label()).collect();
+        let labels = Vec::from_fn(function.labels as usize, |_| code.new_dynamic_label());
         let (precision, prologue) = (function.precision, SmallVec::new());
         let mut encoder = Self { code, labels, usage, registers, precision, has_evex, prologue };
         encoder.enter(&frame);
