@@ -153,7 +153,7 @@ fn strides_in_order_of(like: &Array<'_>, shape: &[usize]) -> PerAxis<isize> {
     let mut axes: PerAxis<usize> = (0..shape.len()).collect();
     // An axis that is broadcast goes outermost.
     axes.sort_by_key(|&axis| Reverse(like.strides()[axis].unsigned_abs().wrapping_sub(1)));
-    let (mut strides, mut step) = (PerAxis::from_elem(0, shape.len()), like.dtype().itemsize());
+    let (mut strides, mut step) = (PerAxis::from_iter(std::iter::repeat_n(0, shape.len())), like.dtype().itemsize());
     for &axis in axes.iter().rev() {
         strides[axis] = step as isize;
         step *= shape[axis];
