@@ -6,6 +6,7 @@ pub const KINDS: &[(&str, &str)] = &[
     ("dense", "Generated loops over rows of A that have the same columns. Other rows run as in looped."),
     ("portable", "Compiled Rust, with no generated code."),
     ("sliced", "Compiled Rust that takes one column of B at a time, with a row of A in each lane of a vector."),
+    ("linked", "Emitted source that was compiled into the program, for where no code can be generated."),
     ("custom", "A micro-kernel that a Rust program has supplied, on rows of A that have the same columns."),
 ];
 
