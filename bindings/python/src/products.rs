@@ -298,7 +298,7 @@ fn converted<T: Scalar>(values: &[f64]) -> PyResult<Vec<T>> {
 fn with_values(a: &Operator, values: &[f64]) -> fsspmdm::Result<Operator> {
     let places = a.entries().map(|(row, column, _)| (row, column));
     if a.is_complex() {
-        let values = values.chunks_exact(2).map(|parts| Complex::new(parts[0], parts[1]));
+        let values = values.as_chunks().0.iter().map(|&[re, im]| Complex::new(re, im));
         Operator::from_entries(a.shape(), places.zip(values).map(|((row, column), value)| (row, column, value)))
     } else {
         Operator::from_entries(a.shape(), places.zip(values).map(|((row, column), &value)| (row, column, value)))
