@@ -20,7 +20,7 @@ impl FunctionTable {
             return Ok(None);
         }
         // SAFETY: the caller's promise.
-        if unsafe { RtlAddFunctionTable(entries.cast(), count as u32, code.entry().addr() as u64) } {
+        if unsafe { RtlAddFunctionTable(entries.cast(), count as u32, code.entry().addr() as u64) } != 0 {
             Ok(Some(Self(entries.expose_provenance())))
         } else {
             Err(io::Error::new(io::ErrorKind::OutOfMemory, "Windows refused the code's function table"))

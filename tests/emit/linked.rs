@@ -1,6 +1,5 @@
 //! Emitted kernels that are compiled, loaded and registered. Each test does that in a process of its own.
 
-use std::assert_matches;
 use std::ffi::c_void;
 use std::fs;
 use std::process::Command;
@@ -198,8 +197,8 @@ fn a_hardened_process_runs_linked_kernels_and_tells_of_the_others() {
         return eprintln!("no PR_SET_MDWE, which came with Linux 6.3, or no generated code to refuse");
     }
 
-    assert_matches!(kernel_of(&builder(&a)), (Kernel::Linked, Some(Fallback::ExecutableMemory(_))));
-    assert_matches!(kernel_of(&builder(&other)), (Kernel::Portable, Some(Fallback::ExecutableMemory(_))));
+    std::assert_matches!(kernel_of(&builder(&a)), (Kernel::Linked, Some(Fallback::ExecutableMemory(_))));
+    std::assert_matches!(kernel_of(&builder(&other)), (Kernel::Portable, Some(Fallback::ExecutableMemory(_))));
     let (linked, mut c) = (Gemm::<f64>::dispatch(&gemm).unwrap(), [0.0; 12]);
     linked.execute(&[2.0; 15], &[3.0; 20], &mut c).unwrap();
     assert!(linked.is_linked() && c == [30.0; 12] && !Gemm::<f32>::dispatch(&gemm).unwrap().is_linked());
