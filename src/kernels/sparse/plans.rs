@@ -66,7 +66,11 @@ pub(super) fn seeds(space: &Space<'_>) -> Vec<Plan> {
         // A store that misses the cache is ten times slower unless its neighbours are spread over several sets.
         let (widest, half) = (usual(space, space.even_width(8)), usual(space, space.even_width(4)));
         plans.push(Plan { mr: 1, section: space.core.map_or(0, |core| core.colliding_section), ..widest });
-        plans.push(Plan { section: 0, ..half });
+        if space.program.temporaries() == 0 && space.terms() > DECODED {
+            plans.push(Plan { section: 200, mr: (space.registers() - 4) / half.nr, ..half });
+        } else {
+            plans.push(Plan { section: 0, ..half });
+        }
         plans.push(Plan { section: 40, nc: space.panel(8 * by_line.nr, half.nr), ..half });
     }
     plans

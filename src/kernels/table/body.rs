@@ -6,6 +6,7 @@ use bumpalo::Bump;
 
 use super::layout::{INDICES_AHEAD, Table};
 use super::micro_kernel::{self, Args};
+use super::plans;
 use crate::base::error::Result;
 use crate::base::scalar::Format;
 use crate::compile::mapped::Mapped;
@@ -20,6 +21,9 @@ use crate::matrix::pack;
 use crate::matrix::strided::Strided;
 use crate::system::caches::LINE;
 
+/// In rows. Blocks smaller than this take less time than memory does to answer.
+const SHORTEST_LEAD: usize = 256;
+
 /// Its code is one micro-kernel for each strip and, within that, each shape.
 struct TableBody {
     table: Table,
@@ -31,6 +35,9 @@ struct TableBody {
     streaming_alignment: Option<usize>,
     /// Rows of one line come in any order and need a long lead. Longer ones would crowd the cache with that.
     indices_ahead: usize,
+    /// How far past a pass's progress lie the rows of B, and of C, that the next block is the first to use.
+    source_lead: usize,
+    destination_lead: usize,
 }
 
 pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &Staging) -> Result<Lowered<'a>> {
@@ -38,6 +45,7 @@ pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &S
     let strips = strips(staging, &vectors, plan.nr);
     let functions = micro_kernel::all(arena, job, plan, &table, &strips)?;
     let format = Format { precision: job.program.precision, parts: 1 };
+    let lead = plan.mc.min(job.program.len()).max(SHORTEST_LEAD);
     Ok(Lowered {
         functions,
         body: Box::new(TableBody {
@@ -47,6 +55,8 @@ pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &S
             buffer_stride: plan.nr * vectors.bytes,
             streaming_alignment: micro_kernel::may_stream(plan).then_some(vectors.bytes),
             indices_ahead: INDICES_AHEAD / (plan.nr * vectors.bytes).div_ceil(LINE).min(4).pow(2),
+            source_lead: plans::band(job.program) + lead,
+            destination_lead: lead,
         }),
     })
 }
@@ -109,6 +119,7 @@ impl TableBody {
         let element = self.format.bytes();
         let buffer = Strided { start: panel.buffer, down: self.buffer_stride, across: element };
         let matrix = |place: Place| Strided { start: place.start, down: place.stride, across: element };
+        let later = |rows: Strided, row: usize| rows.start.wrapping_add(row.wrapping_mul(rows.down));
         let mut first = 0;
         for (strip_index, strip) in self.strips.iter().enumerate() {
             while panel.columns - first >= strip.least_columns {
@@ -127,6 +138,8 @@ impl TableBody {
                     let args = Args {
                         indices: indices[pass.first_index..].as_ptr(),
                         ahead: indices[pass.first_index + self.indices_ahead..].as_ptr(),
+                        later_source: later(sources, pass.progress + self.source_lead),
+                        later_destination: later(destination, pass.progress + self.destination_lead),
                         tiles: pass.tiles,
                         source_stride: sources.down,
                         destination_stride: destination.down,

@@ -45,6 +45,8 @@ pub(crate) struct Pass {
     pub tiles: usize,
     pub first_index: usize,
     pub first_value: usize,
+    /// The sum that it would start at if the rows were in their own order.
+    pub progress: usize,
 }
 
 pub(crate) struct Table {
@@ -78,6 +80,8 @@ struct TableWriter<'p> {
     levels: &'p Levels<'p>,
     /// The passes from here on belong to the current block of sources.
     first_open_pass: usize,
+    /// The first sum of the table, plus the sums begun so far.
+    progress: usize,
     table: Table,
 }
 
@@ -97,7 +101,7 @@ impl Table {
         let indices = try_with_capacity(WHAT, terms + 2 * sums.len() + INDICES_AHEAD)?;
         let (buffer_rows, copied_rows) = (levels.buffer_rows, levels.copied_rows);
         let table = Self { indices, values, shapes, passes, blocks, buffer_rows, copied_rows };
-        let mut writer = TableWriter { program, plan, levels, first_open_pass: 0, table };
+        let mut writer = TableWriter { program, plan, levels, first_open_pass: 0, progress: sums.start, table };
         let size = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
         if plan.reuse > 0 && program.temporaries() == 0 {
             for block in reuse::order(program, sums, plan.reuse)?.chunks(size) {
@@ -195,8 +199,9 @@ impl TableWriter<'_> {
         try_reserve(WHAT, &mut self.table.passes, parts.len())?;
         try_reserve(WHAT, &mut self.table.indices, parts.iter().map(|part| part.len as usize + 2).sum())?;
         ensure_room(WHAT, 160 * parts.len())?;
-        // Equal lengths side by side make tiles, and loops whose ends are predictable.
-        if self.plan.reuse > 0 && self.plan.mr == 1 {
+        // Equal lengths side by side make tiles, and loops whose ends are predictable. Whole rows that go one at a time
+        // gain more from their own order, in which neighbours share sources.
+        if self.plan.mr == 1 && (self.plan.reuse > 0 || self.plan.kc == 0) {
             parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len > 0));
         } else {
             parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len, part.pattern));
@@ -245,7 +250,7 @@ impl TableWriter<'_> {
 
     fn add_tile(&mut self, parts: &[SumPart], shares_sources: bool) {
         let reads_b = self.levels.reads_b(&self.program.sum(parts[0].sum as usize));
-        let Self { program, levels, table, .. } = self;
+        let Self { program, levels, table, progress, .. } = self;
         let sums: smallvec::SmallVec<_, 8> = parts.iter().map(|part| program.sum(part.sum as usize)).collect();
         let start = if parts[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
         let (rows, steps) = (parts.len() as u8, parts[0].len);
@@ -259,8 +264,11 @@ impl TableWriter<'_> {
                     table.shapes.push(shape);
                 }
                 let (first_index, first_value) = (table.indices.len(), table.values.len());
-                table.passes.push(Pass { shape: index, tiles: 1, first_index, first_value });
+                table.passes.push(Pass { shape: index, tiles: 1, first_index, first_value, progress: *progress });
             }
+        }
+        if parts[0].first == 0 {
+            *progress += parts.len();
         }
 
         table.indices.push(steps);

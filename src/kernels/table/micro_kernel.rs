@@ -12,7 +12,7 @@ use super::layout::{Shape, Table};
 use crate::base::error::Result;
 use crate::base::scalar::Precision;
 use crate::compile::emitter::Emitter;
-use crate::compile::ir::{Function, Gpr, Hint, Inst};
+use crate::compile::ir::{Address, Function, Gpr, Hint, Inst};
 use crate::compile::strips::Strip;
 use crate::compile::tile::Tile;
 use crate::compile::verify::{Content, Contract, Linear, Region};
@@ -28,6 +28,9 @@ pub(crate) struct Args {
     pub indices: *const u32,
     /// The same, up to [`INDICES_AHEAD`](super::layout::INDICES_AHEAD) on.
     pub ahead: *const u32,
+    /// The rows from which `prefetches_next_block` goes on. They may lie past the end.
+    pub later_source: *const u8,
+    pub later_destination: *const u8,
     /// At least one.
     pub tiles: usize,
     /// Bytes between rows.
@@ -51,6 +54,9 @@ const DESTINATION_STRIDE: Gpr = Gpr(8);
 const TILES: Gpr = Gpr(9);
 const HEADER: Gpr = Gpr(10);
 const LATER_INDICES: Gpr = Gpr(11);
+/// No kernel has both kinds of prefetch.
+const LATER_SOURCE: Gpr = LATER_INDICES;
+const LATER_DESTINATION: Gpr = Gpr(12);
 /// The arguments are all read by the time that beta is.
 const BETA: Gpr = ARGS;
 
@@ -64,6 +70,9 @@ pub(super) struct CacheUse {
     pub prefetches_values: bool,
     /// Each step prefetches the row that a later index names. A few of those are a tile's header, which does no harm.
     pub prefetches_sources: bool,
+    /// Each row prefetches one row of B and of C for the next block, in address order. Sorting rows by length hides that
+    /// order from the hardware's prefetchers.
+    pub prefetches_next_block: bool,
 }
 
 /// One function for each strip and, within that, each shape. With non-temporal stores, a second such set follows that
@@ -78,7 +87,6 @@ pub(super) fn all<'a>(
     let (core, precision) = (job.core()?, job.program.precision);
     ensure_room("generating code", table.shapes.len() << 18)?;
     let is_large = job.program.coefficients().len() * precision.bytes() > core.caches.second;
-    let is_ahead = plan.prefetch == Prefetch::Ahead;
     let mut functions = Vec::new();
     let sets: &[bool] = if may_stream(plan) { &[false, true] } else { &[false] };
     for &streams in sets {
@@ -88,8 +96,9 @@ pub(super) fn all<'a>(
                 let cache_use = CacheUse {
                     streams: streams && shape.writes_c,
                     // Unshared tiles have no loads to spare, unless they wait for memory anyway.
-                    prefetches_values: is_large && (shape.shares_sources || is_ahead),
-                    prefetches_sources: is_ahead,
+                    prefetches_values: is_large && (shape.shares_sources || plan.prefetch != Prefetch::None),
+                    prefetches_sources: plan.prefetch == Prefetch::Ahead,
+                    prefetches_next_block: plan.prefetch == Prefetch::NextPanel,
                 };
                 lower(&mut out, shape, strip, cache_use);
                 functions.push(out.finish(0, contract(shape, strip, table.rows_for(shape, job.program), precision))?);
@@ -153,6 +162,10 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_us
     if cache_use.prefetches_sources {
         argument(LATER_INDICES, offset_of!(Args, ahead));
     }
+    if cache_use.prefetches_next_block {
+        argument(LATER_SOURCE, offset_of!(Args, later_source));
+        argument(LATER_DESTINATION, offset_of!(Args, later_destination));
+    }
     argument(TILES, offset_of!(Args, tiles));
     argument(SOURCE_STRIDE, offset_of!(Args, source_stride));
     argument(DESTINATION_STRIDE, offset_of!(Args, destination_stride));
@@ -183,8 +196,25 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_us
             out.push(Inst::Offset { dst: LATER_INDICES, src: LATER_INDICES.at(bytes) });
         }
     };
+    let prefetch_row = |out: &mut Emitter<'_>, hint, row: Address| {
+        for line in (0..(strip.whole_columns as i32 * element).max(1)).step_by(LINE) {
+            out.push(Inst::Prefetch { hint, at: row.shifted(line) });
+        }
+    };
+    let prefetch_next_rows = |out: &mut Emitter<'_>, row: Gpr, stride| {
+        for _ in 0..rows {
+            prefetch_row(out, Hint::Later, row.at(0));
+            out.push(Inst::Offset { dst: row, src: row.indexed(stride) });
+        }
+    };
 
     let next_tile = out.here();
+    if cache_use.prefetches_next_block {
+        prefetch_next_rows(out, LATER_SOURCE, SOURCE_STRIDE);
+        if !cache_use.streams {
+            prefetch_next_rows(out, LATER_DESTINATION, DESTINATION_STRIDE);
+        }
+    }
     out.push(Inst::Offset { dst: HEADER, src: INDICES.at(0) });
     out.push(Inst::LoadIndex { dst: STEPS, src: INDICES.at(0) });
     advance_indices(out, 4 + 4 * rows);
@@ -200,10 +230,11 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_us
             out.push(Inst::Prefetch { hint: Hint::Read, at: LATER_INDICES.at(AHEAD / 2) });
             for source in 0..shape.sources_in_step() as i32 {
                 let row = row_address(out, SOURCE, SOURCE_STRIDE, LATER_INDICES.at(4 * source));
-                for line in (0..(strip.whole_columns as i32 * element).max(1)).step_by(LINE) {
-                    out.push(Inst::Prefetch { hint: Hint::Read, at: row.shifted(line) });
-                }
+                prefetch_row(out, Hint::Read, row);
             }
+        }
+        if cache_use.prefetches_next_block && cache_use.prefetches_values {
+            out.push(Inst::Prefetch { hint: Hint::Read, at: INDICES.at(AHEAD / 2) });
         }
         if shape.shares_sources {
             let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(0));

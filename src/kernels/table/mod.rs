@@ -14,7 +14,7 @@ mod tests;
 use bumpalo::Bump;
 
 use super::job::Job;
-use super::plan::{Kernel, Plan, Prefetch};
+use super::plan::{Kernel, Plan};
 use super::space::Space;
 use super::strategy::{Axis, Lowered, Strategy};
 use crate::base::error::Result;
@@ -27,13 +27,7 @@ pub(super) struct Dense;
 const PARAMETERS: &[&str] = &["mc", "kc", "reuse", "mr", "nr", "bits", "prefetch", "stores"];
 
 fn broken_rule(plan: &Plan, machine: &Machine) -> Option<&'static str> {
-    if plan.mr > plans::most_rows(plan, machine) {
-        Some("mr·nr sums do not fit the target's registers")
-    } else if plan.prefetch == Prefetch::NextPanel {
-        Some("only a sparse kernel prefetches the next panel")
-    } else {
-        None
-    }
+    if plan.mr > plans::most_rows(plan, machine) { Some("mr·nr sums do not fit the target's registers") } else { None }
 }
 
 impl Strategy for Looped {
@@ -72,6 +66,10 @@ fn cells(space: &Space<'_>) -> f64 {
     space.program.inputs as f64 * space.program.outputs as f64
 }
 
+fn is_very_sparse(space: &Space<'_>) -> bool {
+    cells(space) > 1e6 && cells(space) > 200.0 * space.terms() as f64
+}
+
 impl Strategy for Dense {
     fn parameters(&self) -> &'static [&'static str] {
         PARAMETERS
@@ -82,7 +80,11 @@ impl Strategy for Dense {
     }
 
     fn usual(&self, space: &Space<'_>, nr: Option<usize>) -> Plan {
-        let widest = if space.likes_wide_strips() { 5 } else { 3 };
+        let mut widest = if space.likes_wide_strips() { 5 } else { 3 };
+        if is_very_sparse(space) {
+            // Only a few rows share their sources, so a tile needs the width to have enough sums.
+            widest = widest.max(4);
+        }
         plans::usual(space, Kernel::Dense, nr.unwrap_or(space.even_width(widest)))
     }
 
@@ -91,8 +93,7 @@ impl Strategy for Dense {
     }
 
     fn objection(&self, space: &Space<'_>, _: &Plan) -> Option<&'static str> {
-        let is_very_sparse = cells(space) > 1e6 && cells(space) > 200.0 * space.terms() as f64;
-        if space.only.is_none() && is_very_sparse && !plans::has_dense_blocks(space) {
+        if space.only.is_none() && is_very_sparse(space) && !plans::has_dense_blocks(space) {
             Some("a dense A would be over 200 times its entries")
         } else {
             None

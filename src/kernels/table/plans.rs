@@ -4,13 +4,18 @@ use crate::compile::ir::Machine;
 use crate::kernels::plan::{Kernel, Packing, Plan, Prefetch, Stores};
 use crate::kernels::space::Space;
 use crate::kernels::strategy::Axis;
-use crate::math::program::Value;
+use crate::math::program::{Program, Value};
 use crate::system::caches::LINE;
 
 /// The largest `mr` for which a micro-kernel fits the registers.
 pub(super) fn most_rows(plan: &Plan, machine: &Machine) -> usize {
-    let operands = if plan.kernel == Kernel::Dense { plan.nr + 1 } else { 2 };
-    usize::from(machine.registers).saturating_sub(operands) / plan.nr
+    let registers = usize::from(machine.registers);
+    if plan.kernel != Kernel::Dense {
+        return (registers - 2) / plan.nr;
+    }
+    // A dense tile holds a row of B while a column of A passes by, or the other way round.
+    let (holding_b, holding_a) = (registers.saturating_sub(plan.nr + 1) / plan.nr, (registers - 1) / (plan.nr + 1));
+    holding_b.max(holding_a)
 }
 
 pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
@@ -40,17 +45,32 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
 
 /// The plan, changed for a call that [comes from memory](Space::comes_from_memory).
 fn for_memory(space: &Space<'_>, mut plan: Plan) -> Plan {
-    plan.prefetch = Prefetch::Ahead;
+    let is_banded = band(space.program) < space.program.inputs / 8;
+    plan.prefetch = if is_banded { Prefetch::NextPanel } else { Prefetch::Ahead };
     if plan.kernel == Kernel::Looped && has_long_strips(space, &plan) {
         plan.mr = 1;
     }
+    if plan.kernel == Kernel::Dense && plan.mc > 0 && space.vectors() * space.vector_bytes() > 2 * LINE {
+        // Sorting more rows than this would scatter their sources beyond the first-level cache.
+        plan.mc = 48;
+    }
     // Results that the call itself pushes out of the cache need not be read into it first.
     let c_row_bytes = space.signature.columns().saturating_mul(space.column_bytes());
-    let is_c_large = c_row_bytes.saturating_mul(space.program.outputs) > space.caches().last / 3;
+    let is_c_large = c_row_bytes.saturating_mul(space.program.outputs) > space.caches().last / 8;
     if c_row_bytes >= LINE && is_c_large {
         plan.stores = Space { stores: Stores::NonTemporal, ..*space }.usable_stores();
     }
     plan
+}
+
+/// How far to the right of the diagonal nearly all rows end, by a sample.
+pub(super) fn band(program: &Program) -> usize {
+    const SAMPLED_ROWS: usize = 512;
+    let reach = |row: usize| program.sum(row).sources.last().map_or(0, |&last| (last as usize).saturating_sub(row));
+    let mut reaches: Vec<usize> = (0..program.len()).step_by(program.len() / SAMPLED_ROWS + 1).map(reach).collect();
+    reaches.sort_unstable();
+    // A few rows may reach much further, as at a periodic boundary.
+    reaches.get(reaches.len() * 19 / 20).copied().unwrap_or(0)
 }
 
 /// Whether one row has enough sums in flight.
@@ -92,7 +112,8 @@ fn reordered(space: &Space<'_>, plan: Plan) -> Option<Plan> {
     let rows_fit = space.terms() < reuse * program.len() / 2 && program.inputs > reuse;
     let is_suitable = rows_fit && program.temporaries() == 0 && space.terms() > 3 * program.inputs;
     if is_suitable && has_long_strips(space, &plan) && !has_diagonals(space) && !has_dense_blocks(space) {
-        Some(Plan { reuse, mr: 1, kc: 0, prefetch: Prefetch::None, packing: Packing::None, ..plan })
+        let prefetch = if plan.prefetch == Prefetch::None { Prefetch::None } else { Prefetch::Ahead };
+        Some(Plan { reuse, mr: 1, kc: 0, prefetch, packing: Packing::None, ..plan })
     } else {
         None
     }
@@ -105,7 +126,7 @@ pub(super) fn more_looped_seeds(space: &Space<'_>, looped: Plan) -> Vec<Plan> {
         plans.push(Plan { nc: 1, ..looped });
     }
     if space.terms() > 2000 {
-        plans.extend(reordered(space, usual(space, Kernel::Looped, space.even_width(16))));
+        plans.extend(reordered(space, usual(space, Kernel::Looped, space.even_width(space.registers() / 2))));
     }
     if space.terms() > 8000 && can_pack(space, looped.nr.min(4)) {
         plans.push(Plan { packing: Packing::B, kc: 0, ..usual(space, Kernel::Looped, space.even_width(4)) });
@@ -146,8 +167,14 @@ pub(super) fn axes(space: &Space<'_>) -> &'static [Axis] {
 
 fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let is_far = space.program.inputs * (plan.nr * space.vector_bytes()).max(LINE) > space.caches().second;
-    let prefetch = if plan.prefetch == Prefetch::None { Prefetch::Ahead } else { Prefetch::None };
-    if is_far { vec![Plan { prefetch, ..plan }] } else { Vec::new() }
+    if !is_far {
+        return Vec::new();
+    }
+    let mut plans = vec![Plan { prefetch: Prefetch::None, ..plan }, Plan { prefetch: Prefetch::Ahead, ..plan }];
+    if plan.reuse == 0 && plan.mc > 0 && plan.packing == Packing::None && !space.is_wide() {
+        plans.push(Plan { prefetch: Prefetch::NextPanel, ..plan });
+    }
+    plans
 }
 
 /// Non-temporal stores that the user has not asked for have to earn their place.
