@@ -87,7 +87,23 @@ fn a_vector_gets_the_sliced_kernel_and_a_c_beyond_the_caches_is_streamed() {
     let tall = Operator::from_entries((5_000_000, 5_000_000), [(0, 0, 1.0)]).unwrap();
     let estimated = FsSpmdm::<f64>::builder(&tall, Layout::packed(8)).effort(Effort::Estimate).create().unwrap();
     let plan = estimated.report().plan;
-    assert_eq!((plan.prefetch, plan.stores), (Prefetch::Ahead, Stores::NonTemporal));
+    assert_eq!((plan.prefetch, plan.stores), (Prefetch::NextPanel, Stores::NonTemporal));
+}
+
+#[test]
+fn a_stencil_with_odd_rows_among_its_own_is_right_however_it_is_prefetched() {
+    if Target::detect() == Target::Portable {
+        return;
+    }
+    let centre = |row: usize| if row.is_multiple_of(7) { 0.5 + row as f64 } else { 2.5 };
+    let taps = |row: usize| [(row, row, -1.25), (row, row + 1, centre(row)), (row, row + 9, 0.75)];
+    let entries = (0..700).flat_map(|row| taps(row).into_iter().take(1 + row % 5));
+    let a = Operator::from_entries((700, 709), entries).unwrap();
+    for words in ["prefetch=next-panel", "prefetch=next-panel stores=non-temporal", "prefetch=ahead kc=300"] {
+        let plan = format!("looped nc=8 mc=64 mr=4 nr=2 {words}").parse().unwrap();
+        let builder = FsSpmdm::<f64>::builder(&a, Layout::packed(8)).plan(plan);
+        check(&builder, &builder.create().unwrap(), 8);
+    }
 }
 
 #[test]

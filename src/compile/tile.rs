@@ -119,8 +119,13 @@ impl Tile<'_> {
 
     /// Adds the entry of A at `a` times the row of B at `b` to one row. Uses two spare registers.
     pub fn update_row(&self, out: &mut Emitter<'_>, row: usize, a: Address, b: Address) {
+        out.push(Inst::Broadcast { span: self.widest(), dst: self.spare(0), src: a });
+        self.update_row_alike(out, row, b);
+    }
+
+    /// As [`update_row`](Self::update_row), with the entry of A that its last call had.
+    pub fn update_row_alike(&self, out: &mut Emitter<'_>, row: usize, b: Address) {
         let (factor, loaded) = (self.spare(0), self.spare(1));
-        out.push(Inst::Broadcast { span: self.widest(), dst: factor, src: a });
         for (index, vector) in self.strip.iter().enumerate() {
             let operand = vector.operand(out, loaded, b);
             Self::accumulate(out, vector.span, self.sum(row, index), factor, operand);

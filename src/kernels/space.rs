@@ -87,7 +87,7 @@ impl Space<'_> {
     /// prefetch along.
     pub fn comes_from_memory(&self) -> bool {
         let is_tall = self.program.inputs * LINE > self.caches().second;
-        is_tall && !self.is_wide() && self.bytes_with_entries() > self.caches().last / 4 * 3
+        is_tall && !self.is_wide() && self.bytes_with_entries() > self.caches().last / 2
     }
 
     pub fn terms(&self) -> usize {

@@ -83,10 +83,10 @@ impl Choices<'_> {
                 (plan.stores, plan.bits) = (self.stores(), self.bits(target));
                 let registers = if target == Target::Avx2 { 16 } else { 32 };
                 plan.nr = 1 + self.below(6);
-                plan.mr = 1 + self.below((registers - plan.nr - 1) / plan.nr);
+                plan.mr = 1 + self.below(((registers - plan.nr - 1) / plan.nr).max((registers - 1) / (plan.nr + 1)));
                 (plan.mc, plan.kc) = (self.among(&[0, 0, 1, 5]), self.among(&[0, 0, 1, 3, 16]));
                 plan.reuse = self.among(&[0, 0, 1, 4, 100]);
-                plan.prefetch = self.among(&[Prefetch::None, Prefetch::Ahead]);
+                plan.prefetch = self.among(&[Prefetch::None, Prefetch::Ahead, Prefetch::NextPanel]);
             }
             Kernel::Sliced => (plan.mc, plan.mr) = (self.among(&[0, 0, 1, 5, 20]), self.among(&[1, 3, 32])),
             _ => {}

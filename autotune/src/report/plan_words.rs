@@ -22,7 +22,7 @@ pub const SETTINGS: &[(&str, &str)] = &[
     ("nr", "Vectors of each row that are summed side by side."),
     ("bits", "The length of a vector, where it is not simply the longest."),
     ("fuse", "The percentage of additions that are issued as multiply-adds, to use every pipe of the core."),
-    ("prefetch", "With ahead, data is fetched shortly before its use; with next-panel, a whole panel early."),
+    ("prefetch", "With ahead, data is fetched shortly before its use; with next-panel, a whole panel or block early."),
     ("cache", "In a fused kernel, the level of cache that next-panel fetches into."),
     ("stores", "With non-temporal, results are written past the cache."),
 ];

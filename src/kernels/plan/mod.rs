@@ -32,7 +32,8 @@ pub enum Prefetch {
     /// Rows shortly before their use: a few cache lines along those of B and C, or the rows that a looped, dense or
     /// fused kernel needs next.
     Ahead,
-    /// The next panel of B and C, or of a fused kernel's arguments and results, in address order.
+    /// The next panel of B and C, or of a fused kernel's arguments and results, in address order. For a looped or dense
+    /// kernel, the rows that the next block of A is the first to use.
     NextPanel,
 }
 
@@ -105,7 +106,7 @@ pub struct Plan {
     pub bits: usize,
     /// `Sparse`: the percentage of additions that are issued as multiply-adds by one, to use every pipe.
     pub fused_additions: usize,
-    /// What is prefetched. Only `Sparse` takes [`Prefetch::NextPanel`].
+    /// What is prefetched.
     pub prefetch: Prefetch,
     /// `Sparse`, for a fused kernel: the cache level, 1 or 2, that the next panel is fetched into; 0 goes by its size.
     pub cache: usize,

@@ -135,6 +135,7 @@ impl TableBody {
                 for pass in &self.table.passes[passes.clone()] {
                     let sources = if shapes[pass.shape].reads_b { b } else { buffer };
                     let destination = if shapes[pass.shape].writes_c { c } else { buffer };
+                    let first_value = values.as_ptr().wrapping_add(pass.first_value * element);
                     let args = Args {
                         indices: indices[pass.first_index..].as_ptr(),
                         ahead: indices[pass.first_index + self.indices_ahead..].as_ptr(),
@@ -144,12 +145,12 @@ impl TableBody {
                         source_stride: sources.down,
                         destination_stride: destination.down,
                         masked_lanes: columns - strip.whole_columns,
+                        shared_values: first_value,
                         beta: values.as_ptr(),
                     };
                     let micro_kernel = code.entry(first_function + pass.shape);
-                    let values = values.as_ptr().wrapping_add(pass.first_value * element);
                     // SAFETY: the table names only rows of B, C and the buffer, and the strip lies inside each.
-                    unsafe { micro_kernel(values, sources.start, destination.start, (&raw const args).cast()) };
+                    unsafe { micro_kernel(first_value, sources.start, destination.start, (&raw const args).cast()) };
                 }
                 first += columns;
             }

@@ -4,24 +4,28 @@
 //! the rows of a tile, and neighbouring tiles of one shape make a pass: one call of a micro-kernel.
 //!
 //! A tile's indices are its number of steps, its destination rows, and for each step one source row (if the rows
-//! share them) or one for each row. Its values are one coefficient for each step and row. Rows may be taken in any
-//! order, and a sum may be stored and taken up again, but its terms always come in the program's order.
+//! share them) or one for each row. Its values are one coefficient for each step and row, unless all rows of the pass
+//! share one list of them, as in a stencil or a graph. Rows may be taken in any order, and a sum may be stored and taken
+//! up again, but its terms always come in the program's order.
 
 use std::ops::Range;
 
 use super::reuse;
+use super::writer::TableWriter;
 use crate::base::error::{Error, Result};
 use crate::compile::constants::Constants;
 use crate::kernels::levels::{Levels, WHAT};
-use crate::kernels::plan::{Kernel, Plan};
-use crate::math::program::{Program, Start, Value};
-use crate::system::room::{ensure_room, try_reserve, try_with_capacity};
+use crate::kernels::plan::Plan;
+use crate::math::program::{Program, Start};
+use crate::system::room::{try_reserve, try_with_capacity};
 
 /// Everything that a micro-kernel is specialised for, the strip aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shape {
     pub rows: u8,
     pub shares_sources: bool,
+    /// Every row of the pass takes its coefficients from the start of one list.
+    pub shares_values: bool,
     /// The tiles have no steps.
     pub is_empty: bool,
     pub start: Start,
@@ -34,6 +38,10 @@ pub(crate) struct Shape {
 impl Shape {
     pub fn sources_in_step(self) -> usize {
         if self.shares_sources { 1 } else { self.rows.into() }
+    }
+
+    pub fn values_in_step(self) -> usize {
+        if self.shares_values { 1 } else { self.rows.into() }
     }
 }
 
@@ -63,28 +71,6 @@ pub(crate) struct Table {
     pub copied_rows: usize,
 }
 
-/// Consecutive terms of one sum that fall in one block of `kc` sources.
-#[derive(Clone, Copy)]
-struct SumPart {
-    source_block: u32,
-    sum: u32,
-    first: u32,
-    len: u32,
-    /// A hash of its sources, which sorts equal ones together for dense tiles.
-    pattern: u64,
-}
-
-struct TableWriter<'p> {
-    program: &'p Program,
-    plan: &'p Plan,
-    levels: &'p Levels<'p>,
-    /// The passes from here on belong to the current block of sources.
-    first_open_pass: usize,
-    /// The first sum of the table, plus the sums begun so far.
-    progress: usize,
-    table: Table,
-}
-
 /// Without `mc`, rows are still regrouped only this many at a time, which bounds the memory that takes.
 const LARGEST_BLOCK: usize = 4096;
 /// How far ahead a micro-kernel may read indices in order to prefetch. So many follow the last tile.
@@ -101,7 +87,7 @@ impl Table {
         let indices = try_with_capacity(WHAT, terms + 2 * sums.len() + INDICES_AHEAD)?;
         let (buffer_rows, copied_rows) = (levels.buffer_rows, levels.copied_rows);
         let table = Self { indices, values, shapes, passes, blocks, buffer_rows, copied_rows };
-        let mut writer = TableWriter { program, plan, levels, first_open_pass: 0, progress: sums.start, table };
+        let mut writer = TableWriter::new(levels, program, plan, table, sums.start);
         let size = if plan.mc == 0 { LARGEST_BLOCK } else { plan.mc };
         if plan.reuse > 0 && program.temporaries() == 0 {
             for block in reuse::order(program, sums, plan.reuse)?.chunks(size) {
@@ -114,6 +100,7 @@ impl Table {
         try_reserve(WHAT, &mut table.indices, INDICES_AHEAD)?;
         table.indices.extend([0; INDICES_AHEAD]);
         table.indices.shrink_to_fit();
+        table.values.shrink_to_fit();
         table.check(program)?;
         Ok(table)
     }
@@ -150,145 +137,10 @@ impl Table {
             if !is_inside || shape.is_empty != (steps == 0) {
                 return false;
             }
-            values_end += steps * usize::from(shape.rows);
+            let values = steps * shape.values_in_step();
+            values_end =
+                if shape.shares_values { values_end.max(pass.first_value + values) } else { values_end + values };
         }
         pass.tiles > 0 && indices.len() >= INDICES_AHEAD && values_end <= self.values.len()
     }
-}
-
-impl TableWriter<'_> {
-    fn sources(&self, part: &SumPart) -> &[Value] {
-        &self.program.sum(part.sum as usize).sources[part.first as usize..][..part.len as usize]
-    }
-
-    fn parts(&self, sums: impl Iterator<Item = usize>) -> Result<Vec<SumPart>> {
-        let kc = if self.plan.kc == 0 { u32::MAX } else { self.plan.kc.min(u32::MAX as usize) as u32 };
-        let mut parts = Vec::new();
-        for index in sums {
-            let sum = self.program.sum(index);
-            let mut part = SumPart { source_block: 0, sum: index as u32, first: 0, len: 0, pattern: 0 };
-            let mut block_end = kc;
-            try_reserve(WHAT, &mut parts, 1 + sum.sources.len().min(self.program.values() / kc as usize + 1))?;
-            for &source in sum.sources {
-                // A source from an earlier block stays in the current part, which keeps the order of the sum.
-                if source >= block_end {
-                    if part.len > 0 {
-                        parts.push(part);
-                    }
-                    part =
-                        SumPart { source_block: source / kc, first: part.first + part.len, len: 0, pattern: 0, ..part };
-                    block_end = (part.source_block + 1).saturating_mul(kc);
-                }
-                part.len += 1;
-                if self.plan.kernel == Kernel::Dense {
-                    part.pattern =
-                        (part.pattern.rotate_left(23) ^ u64::from(source)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-                }
-            }
-            if !self.program.is_idle(&sum) {
-                parts.push(part);
-            }
-        }
-        Ok(parts)
-    }
-
-    fn add_block(&mut self, sums: impl Iterator<Item = usize>) -> Result<()> {
-        let first_pass = self.table.passes.len();
-        let mut parts = self.parts(sums)?;
-        try_reserve(WHAT, &mut self.table.blocks, 1)?;
-        try_reserve(WHAT, &mut self.table.passes, parts.len())?;
-        try_reserve(WHAT, &mut self.table.indices, parts.iter().map(|part| part.len as usize + 2).sum())?;
-        ensure_room(WHAT, 160 * parts.len())?;
-        // Equal lengths side by side make tiles, and loops whose ends are predictable. Whole rows that go one at a time
-        // gain more from their own order, in which neighbours share sources.
-        if self.plan.mr == 1 && (self.plan.reuse > 0 || self.plan.kc == 0) {
-            parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len > 0));
-        } else {
-            parts.sort_by_key(|part| (part.source_block, part.first > 0, part.len, part.pattern));
-        }
-        for parts in parts.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
-            self.first_open_pass = self.table.passes.len();
-            if self.plan.kernel == Kernel::Dense {
-                let unshared = self.add_shared(parts);
-                // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
-                self.add_unshared(&unshared, (8 / self.plan.nr).clamp(1, self.plan.mr));
-            } else {
-                self.add_unshared(parts, self.plan.mr);
-            }
-        }
-        self.table.blocks.push(first_pass..self.table.passes.len());
-        Ok(())
-    }
-
-    /// Adds tiles of parts with the same sources, and returns those that share theirs with none.
-    fn add_shared(&mut self, parts: &[SumPart]) -> Vec<SumPart> {
-        let mut tiles = Vec::new();
-        for alike in parts.chunk_by(|a, b| a.len > 0 && self.sources(a) == self.sources(b)) {
-            tiles.extend(even_chunks(alike, self.plan.mr));
-        }
-        tiles.sort_by_key(|tile| tile.len());
-        let mut unshared = Vec::new();
-        for tile in tiles {
-            if tile.len() > 1 { self.add_tile(tile, true) } else { unshared.push(tile[0]) }
-        }
-        unshared
-    }
-
-    /// Adds all the tiles of `rows` equally long parts, and then the rest singly, so that two passes hold them.
-    fn add_unshared(&mut self, parts: &[SumPart], rows: usize) {
-        for equally_long in parts.chunk_by(|a, b| a.len == b.len) {
-            for tile in equally_long.chunks_exact(rows) {
-                self.add_tile(tile, false);
-            }
-        }
-        for equally_long in parts.chunk_by(|a, b| a.len == b.len) {
-            for single in equally_long.chunks_exact(rows).remainder().chunks(1) {
-                self.add_tile(single, false);
-            }
-        }
-    }
-
-    fn add_tile(&mut self, parts: &[SumPart], shares_sources: bool) {
-        let reads_b = self.levels.reads_b(&self.program.sum(parts[0].sum as usize));
-        let Self { program, levels, table, progress, .. } = self;
-        let sums: smallvec::SmallVec<_, 8> = parts.iter().map(|part| program.sum(part.sum as usize)).collect();
-        let start = if parts[0].first > 0 { Start::Stored } else { program.start(&sums[0]) };
-        let (rows, steps) = (parts.len() as u8, parts[0].len);
-        let shape =
-            Shape { rows, shares_sources, is_empty: steps == 0, start, reads_b, writes_c: sums[0].row.is_some() };
-        match table.passes[self.first_open_pass..].last_mut() {
-            Some(pass) if table.shapes[pass.shape] == shape => pass.tiles += 1,
-            _ => {
-                let index = table.shapes.iter().position(|known| *known == shape).unwrap_or(table.shapes.len());
-                if index == table.shapes.len() {
-                    table.shapes.push(shape);
-                }
-                let (first_index, first_value) = (table.indices.len(), table.values.len());
-                table.passes.push(Pass { shape: index, tiles: 1, first_index, first_value, progress: *progress });
-            }
-        }
-        if parts[0].first == 0 {
-            *progress += parts.len();
-        }
-
-        table.indices.push(steps);
-        for part in parts {
-            table.indices.push(levels.destination_row(part.sum as usize));
-        }
-        for step in 0..steps {
-            for (row, (part, sum)) in parts.iter().zip(&sums).enumerate() {
-                let term = (part.first + step) as usize;
-                if row == 0 || !shares_sources {
-                    table.indices.push(levels.source_row(sum.sources[term]));
-                }
-                table.values.push(sum.coefficients[term], Some(sum.first_term + term));
-            }
-        }
-    }
-}
-
-/// As few chunks of at most `most` items as possible, with lengths that differ by at most one.
-fn even_chunks<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
-    let count = items.len().div_ceil(most);
-    (0..count).map(move |chunk| &items[chunk * items.len() / count..(chunk + 1) * items.len() / count])
 }

@@ -18,6 +18,7 @@ use crate::compile::tile::Tile;
 use crate::compile::verify::{Content, Contract, Linear, Region};
 use crate::kernels::job::Job;
 use crate::kernels::plan::{Plan, Prefetch, Stores};
+use crate::math::program::Start;
 use crate::matrix::operator::Operator;
 use crate::system::caches::LINE;
 use crate::system::room::ensure_room;
@@ -38,6 +39,8 @@ pub(crate) struct Args {
     pub destination_stride: usize,
     /// Lanes in the strip's masked vector.
     pub masked_lanes: usize,
+    /// The first argument again, for tiles that each start from there.
+    pub shared_values: *const u8,
     /// Points at beta.
     pub beta: *const u8,
 }
@@ -57,8 +60,8 @@ const LATER_INDICES: Gpr = Gpr(11);
 /// No kernel has both kinds of prefetch.
 const LATER_SOURCE: Gpr = LATER_INDICES;
 const LATER_DESTINATION: Gpr = Gpr(12);
-/// The arguments are all read by the time that beta is.
-const BETA: Gpr = ARGS;
+/// A tile has read beta by the time that it looks for a row.
+const BETA: Gpr = ROW;
 
 /// Covers the latency of memory, and reaches into the next page, which the hardware's prefetchers do not.
 const AHEAD: i32 = 4096;
@@ -129,8 +132,9 @@ pub(super) fn contract(
     let destination = contract.add(Region { rows: destination_rows, ..Region::flat(row_bytes).writable() });
 
     let series = |bytes: Linear| Region { step: Some(bytes.clone()), ..Region::flat(bytes) };
-    let (rows, header) = (usize::from(shape.rows), 4 + 4 * usize::from(shape.rows));
-    let values = contract.add(series(Linear::of(0).plus((rows * element) as i64, &steps)));
+    let header = 4 + 4 * usize::from(shape.rows);
+    let value_bytes = Linear::of(0).plus((shape.values_in_step() * element) as i64, &steps);
+    let values = contract.add(if shape.shares_values { Region::flat(value_bytes) } else { series(value_bytes) });
     let indices = series(Linear::of(header).plus(4 * shape.sources_in_step() as i64, &steps));
     let fields = vec![
         (0..4, Content::Number(steps)),
@@ -149,6 +153,7 @@ pub(super) fn contract(
             (offset_of!(Args, source_stride), Content::RowOffset(source, 1)),
             (offset_of!(Args, destination_stride), Content::RowOffset(destination, 1)),
             (offset_of!(Args, masked_lanes), Content::Number(masked_lanes)),
+            (offset_of!(Args, shared_values), Content::start_of(values)),
             (offset_of!(Args, beta), Content::start_of(beta)),
         ],
     ));
@@ -157,20 +162,20 @@ pub(super) fn contract(
 }
 
 pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_use: CacheUse) {
-    let mut argument = |dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
-    argument(INDICES, offset_of!(Args, indices));
+    let argument =
+        |out: &mut Emitter<'_>, dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
+    argument(out, INDICES, offset_of!(Args, indices));
     if cache_use.prefetches_sources {
-        argument(LATER_INDICES, offset_of!(Args, ahead));
+        argument(out, LATER_INDICES, offset_of!(Args, ahead));
     }
     if cache_use.prefetches_next_block {
-        argument(LATER_SOURCE, offset_of!(Args, later_source));
-        argument(LATER_DESTINATION, offset_of!(Args, later_destination));
+        argument(out, LATER_SOURCE, offset_of!(Args, later_source));
+        argument(out, LATER_DESTINATION, offset_of!(Args, later_destination));
     }
-    argument(TILES, offset_of!(Args, tiles));
-    argument(SOURCE_STRIDE, offset_of!(Args, source_stride));
-    argument(DESTINATION_STRIDE, offset_of!(Args, destination_stride));
-    argument(ROW, offset_of!(Args, masked_lanes));
-    argument(BETA, offset_of!(Args, beta));
+    argument(out, TILES, offset_of!(Args, tiles));
+    argument(out, SOURCE_STRIDE, offset_of!(Args, source_stride));
+    argument(out, DESTINATION_STRIDE, offset_of!(Args, destination_stride));
+    argument(out, ROW, offset_of!(Args, masked_lanes));
     if strip.is_masked() {
         out.push(Inst::SetMask { lanes: ROW });
     }
@@ -209,6 +214,12 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_us
     };
 
     let next_tile = out.here();
+    if shape.shares_values {
+        argument(out, VALUES, offset_of!(Args, shared_values));
+    }
+    if shape.start == Start::Scaled {
+        argument(out, BETA, offset_of!(Args, beta));
+    }
     if cache_use.prefetches_next_block {
         prefetch_next_rows(out, LATER_SOURCE, SOURCE_STRIDE);
         if !cache_use.streams {
@@ -221,7 +232,7 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_us
     tile.begin(out, shape.start, BETA.at(0), destination);
     if !shape.is_empty {
         let next_step = out.here();
-        if cache_use.prefetches_values {
+        if cache_use.prefetches_values && !shape.shares_values {
             for line in (0..rows * element).step_by(LINE) {
                 out.push(Inst::Prefetch { hint: Hint::Read, at: VALUES.at(AHEAD + line) });
             }
@@ -242,11 +253,15 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_us
         } else {
             for row in 0..rows {
                 let b = row_address(out, SOURCE, SOURCE_STRIDE, INDICES.at(4 * row));
-                tile.update_row(out, row as usize, VALUES.at(element * row), b);
+                if shape.shares_values && row > 0 {
+                    tile.update_row_alike(out, row as usize, b);
+                } else {
+                    tile.update_row(out, row as usize, VALUES.at(element * row), b);
+                }
             }
         }
         advance_indices(out, 4 * shape.sources_in_step() as i32);
-        out.push(Inst::Offset { dst: VALUES, src: VALUES.at(element * rows) });
+        out.push(Inst::Offset { dst: VALUES, src: VALUES.at(element * shape.values_in_step() as i32) });
         out.push(Inst::Repeat { counter: STEPS, target: next_step });
     }
     tile.end(out, cache_use.streams, destination);

@@ -10,6 +10,7 @@ mod plans;
 mod reuse;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use bumpalo::Bump;
 

@@ -210,7 +210,7 @@ fn vary_rows(_: &Space<'_>, plan: Plan) -> Vec<Plan> {
 fn vary_blocks(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     let mut plans = Vec::new();
     if plan.mc > 0 {
-        plans.extend([64, 1024].map(|mc| Plan { mc, ..plan }));
+        plans.extend([64, 1024, 4096].map(|mc| Plan { mc, ..plan }));
     }
     if plan.packing == Packing::None {
         plans.push(Plan { nc: space.panel(8 * plan.nr, plan.nr), ..plan });

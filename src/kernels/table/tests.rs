@@ -58,8 +58,27 @@ fn a_pass_ends_within_its_table() {
     }
 }
 
-const LOOPED: Shape =
-    Shape { rows: 2, shares_sources: false, is_empty: false, start: Start::Scaled, reads_b: true, writes_c: true };
+#[test]
+fn rows_with_the_same_coefficients_share_one_list_of_them() {
+    let entries = (0..100).flat_map(|row| (0..2 + row % 3).map(move |step| (row, row + step, step as f64 + 2.0)));
+    let a = Operator::from_entries((100, 104), entries).unwrap();
+    let program = Program::plain(&a, Scaling { precision: PRECISION, alpha: 1.0, beta: 0.0 }, false).unwrap();
+    let mut table = Table::new(&program, &Plan { mr: 4, nr: 1, ..Plan::new(Kernel::Looped) }, 0..100).unwrap();
+    assert_eq!(table.values.len(), 1 + 4);
+    table.passes[0].first_value += 1;
+    assert!(table.check(&program).is_err());
+}
+
+const LOOPED: Shape = Shape {
+    rows: 2,
+    shares_sources: false,
+    shares_values: false,
+    is_empty: false,
+    start: Start::Scaled,
+    reads_b: true,
+    writes_c: true,
+};
+const STENCIL: Shape = Shape { shares_values: true, ..LOOPED };
 const DENSE: Shape = Shape { shares_sources: true, ..LOOPED };
 
 /// What a micro-kernel is made for: a shape, and a strip of so many vectors.
@@ -87,13 +106,14 @@ fn is_proved(target: Target, made_for: Purpose, used_for: Purpose, spoil: impl F
 fn a_micro_kernel_serves_only_its_own_shape_and_strip() {
     for target in [Target::Avx2, Target::Avx512, Target::Neon] {
         let serves = |made_for, used_for| is_proved(target, made_for, used_for, |_| ());
-        for shape in [LOOPED, DENSE] {
+        for shape in [LOOPED, STENCIL, DENSE] {
             assert!(serves((shape, 2), (shape, 2)));
             assert!(!serves((shape, 2), (shape, 1)));
             assert!(!serves((shape, 2), (Shape { rows: 1, ..shape }, 2)));
             assert!(!serves((shape, 2), (Shape { is_empty: true, ..shape }, 2)));
         }
         assert!(!serves((LOOPED, 2), (DENSE, 2)));
+        assert!(!serves((LOOPED, 2), (STENCIL, 2)));
     }
 }
 
