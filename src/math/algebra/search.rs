@@ -146,7 +146,8 @@ impl Search {
         if best.cost > 0.85 * plain {
             self.try_last_resorts(block, context, &tolerance, best);
         }
-        if context.scope == Scope::Symmetries {
+        // In a 2×2 block a repeat saves one addition, which is less than its longer-lived values cost in spills.
+        if context.scope == Scope::Symmetries && block.entries.len() > 4 {
             self.try_repeats([block, &block.transposed()], context, &tolerance, best);
         }
     }
