@@ -30,7 +30,8 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
         plan.kc = program.inputs.div_ceil(blocks);
     }
     // A copy of a strip of B is cheap beside its many uses, and needs no blocks to stay in the second-level cache.
-    if can_pack(space, nr) && space.terms() >= 64 * program.inputs && space.vectors() >= 4 * nr {
+    let least_uses = if kernel == Kernel::Dense { 64 } else { 32 };
+    if can_pack(space, nr) && space.terms() >= least_uses * program.inputs && space.vectors() >= 4 * nr {
         plan.packing = Packing::B;
         if kernel == Kernel::Dense && blocks <= 8 {
             plan.kc = 0;
@@ -45,10 +46,13 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
 
 /// The plan, changed for a call that [comes from memory](Space::comes_from_memory).
 fn for_memory(space: &Space<'_>, mut plan: Plan) -> Plan {
-    let is_banded = band(space.program) < space.program.inputs / 8;
+    let is_banded = band(space.program) < space.program.inputs / 2;
     plan.prefetch = if is_banded { Prefetch::NextPanel } else { Prefetch::Ahead };
     if plan.kernel == Kernel::Looped && has_long_strips(space, &plan) {
         plan.mr = 1;
+    } else if plan.kernel == Kernel::Looped && plan.nr == 2 {
+        // More loads in flight hide more of memory's latency.
+        plan.mr = 6;
     }
     if plan.kernel == Kernel::Dense && plan.mc > 0 && space.vectors() * space.vector_bytes() > 2 * LINE {
         // Sorting more rows than this would scatter their sources beyond the first-level cache.
@@ -170,7 +174,11 @@ fn vary_prefetch(space: &Space<'_>, plan: Plan) -> Vec<Plan> {
     if !is_far {
         return Vec::new();
     }
-    let mut plans = vec![Plan { prefetch: Prefetch::None, ..plan }, Plan { prefetch: Prefetch::Ahead, ..plan }];
+    let mut plans = vec![Plan { prefetch: Prefetch::Ahead, ..plan }];
+    // A dense tile has loads to spare, so prefetching costs it little even where a sample shows no gain.
+    if plan.kernel != Kernel::Dense || !space.comes_from_memory() {
+        plans.push(Plan { prefetch: Prefetch::None, ..plan });
+    }
     if plan.reuse == 0 && plan.mc > 0 && plan.packing == Packing::None && !space.is_wide() {
         plans.push(Plan { prefetch: Prefetch::NextPanel, ..plan });
     }
