@@ -30,8 +30,8 @@ pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
         plan.kc = program.inputs.div_ceil(blocks);
     }
     // A copy of a strip of B is cheap beside its many uses, and needs no blocks to stay in the second-level cache.
-    let least_uses = if kernel == Kernel::Dense { 64 } else { 32 };
-    if can_pack(space, nr) && space.terms() >= least_uses * program.inputs && space.vectors() >= 4 * nr {
+    let (least_uses, least_strips) = if kernel == Kernel::Dense { (64, 4) } else { (32, 2) };
+    if can_pack(space, nr) && space.terms() >= least_uses * program.inputs && space.vectors() >= least_strips * nr {
         plan.packing = Packing::B;
         if kernel == Kernel::Dense && blocks <= 8 {
             plan.kc = 0;
