@@ -41,7 +41,7 @@ impl Strategy for Looped {
     }
 
     fn usual(&self, space: &Space<'_>, nr: Option<usize>) -> Plan {
-        plans::usual(space, Kernel::Looped, nr.unwrap_or(space.even_width(8)))
+        plans::usual(space, Kernel::Looped, nr.unwrap_or(plans::looped_width(space, 8)))
     }
 
     fn seeds(&self, space: &Space<'_>) -> Vec<Plan> {

@@ -18,6 +18,15 @@ pub(super) fn most_rows(plan: &Plan, machine: &Machine) -> usize {
     holding_b.max(holding_a)
 }
 
+/// At most `most` vectors, unless B is beyond the core's caches and one strip can have each row of it fetched only once.
+pub(super) fn looped_width(space: &Space<'_>, most: usize) -> usize {
+    /// What 16 registers have room for.
+    const WIDEST: usize = 14;
+    let is_far =
+        space.program.inputs.saturating_mul(space.vectors()) > space.caches().far_bytes() / space.vector_bytes();
+    if is_far && space.vectors() <= WIDEST { space.vectors() } else { space.even_width(most) }
+}
+
 pub(super) fn usual(space: &Space<'_>, kernel: Kernel, nr: usize) -> Plan {
     let program = space.program;
     let mut plan = Plan { nr, nc: space.panel(nr, nr), stores: space.usable_stores(), ..Plan::new(kernel) };
@@ -130,7 +139,7 @@ pub(super) fn more_looped_seeds(space: &Space<'_>, looped: Plan) -> Vec<Plan> {
         plans.push(Plan { nc: 1, ..looped });
     }
     if space.terms() > 2000 {
-        plans.extend(reordered(space, usual(space, Kernel::Looped, space.even_width(space.registers() / 2))));
+        plans.extend(reordered(space, usual(space, Kernel::Looped, looped_width(space, space.registers() / 2))));
     }
     if space.terms() > 8000 && can_pack(space, looped.nr.min(4)) {
         plans.push(Plan { packing: Packing::B, kc: 0, ..usual(space, Kernel::Looped, space.even_width(4)) });
