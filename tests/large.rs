@@ -88,6 +88,12 @@ fn a_vector_gets_the_sliced_kernel_and_a_c_beyond_the_caches_is_streamed() {
     let estimated = FsSpmdm::<f64>::builder(&tall, Layout::packed(8)).effort(Effort::Estimate).create().unwrap();
     let plan = estimated.report().plan;
     assert_eq!((plan.prefetch, plan.stores), (Prefetch::NextPanel, Stores::NonTemporal));
+
+    let far_entries = (0..400_000).map(|row| (row, 4_999_999 - row, 1.0));
+    let unbanded = Operator::from_entries((5_000_000, 5_000_000), far_entries).unwrap();
+    let estimated = FsSpmdm::<f64>::builder(&unbanded, Layout::packed(8)).effort(Effort::Estimate).create().unwrap();
+    let plan = estimated.report().plan;
+    assert_eq!((plan.prefetch, plan.stores), (Prefetch::Ahead, Stores::NonTemporal));
 }
 
 #[test]

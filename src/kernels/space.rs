@@ -83,7 +83,7 @@ impl Space<'_> {
         self.typical_bytes().saturating_add(self.terms() * (size_of::<u32>() + self.program.precision.bytes()))
     }
 
-    /// Whether a call walks through about as much as the caches hold or more, on rows too short for the hardware to
+    /// Whether a call walks through more than half of the last-level cache, on rows too short for the hardware to
     /// prefetch along.
     pub fn comes_from_memory(&self) -> bool {
         let is_tall = self.program.inputs * LINE > self.caches().second;

@@ -80,8 +80,10 @@ pub(super) fn seeds(space: &Space<'_>) -> Vec<Plan> {
 pub(super) fn sharing_loads(space: &Space<'_>) -> Option<Plan> {
     let (program, mr) = (space.program, space.registers() - 4);
     // With 16 registers too few rows meet to beat a looped kernel.
-    let rows_meet =
-        space.registers() > 16 && space.terms().saturating_mul(mr) >= program.inputs.saturating_mul(program.outputs);
+    if space.registers() <= 16 {
+        return None;
+    }
+    let rows_meet = space.terms().saturating_mul(mr) >= program.inputs.saturating_mul(program.outputs);
     let is_suitable = rows_meet && program.temporaries() == 0 && space.terms() > LONG_CODE;
     if is_suitable && space.vectors() >= 8 && space.is_in_place() {
         Some(Plan { packing: Packing::B, nc: space.panel(8, 1), section: DECODED, mr, ..usual(space, 1) })

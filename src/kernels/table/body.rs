@@ -14,7 +14,7 @@ use crate::compile::panel::{Panel, Place};
 use crate::compile::staging::Staging;
 use crate::compile::strips::{Columns, Strip, Vectors};
 use crate::kernels::job::Job;
-use crate::kernels::plan::Plan;
+use crate::kernels::plan::{Plan, Prefetch};
 use crate::kernels::strategy::{Body, Lowered};
 use crate::math::program::NewValues;
 use crate::matrix::pack;
@@ -46,6 +46,7 @@ pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &S
     let functions = micro_kernel::all(arena, job, plan, &table, &strips)?;
     let format = Format { precision: job.program.precision, parts: 1 };
     let lead = plan.mc.min(job.program.len()).max(SHORTEST_LEAD);
+    let band = if plan.prefetch == Prefetch::NextPanel { plans::band(job.program) } else { 0 };
     Ok(Lowered {
         functions,
         body: Box::new(TableBody {
@@ -55,7 +56,7 @@ pub(super) fn lower<'a>(arena: &'a Bump, job: &Job<'_>, plan: &Plan, staging: &S
             buffer_stride: plan.nr * vectors.bytes,
             streaming_alignment: micro_kernel::may_stream(plan).then_some(vectors.bytes),
             indices_ahead: INDICES_AHEAD / (plan.nr * vectors.bytes).div_ceil(LINE).min(4).pow(2),
-            source_lead: plans::band(job.program) + lead,
+            source_lead: band + lead,
             destination_lead: lead,
         }),
     })

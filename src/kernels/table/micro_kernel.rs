@@ -161,21 +161,23 @@ pub(super) fn contract(
     contract
 }
 
+fn load_argument(out: &mut Emitter<'_>, dst: Gpr, offset: usize) {
+    out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
+}
+
 pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_use: CacheUse) {
-    let argument =
-        |out: &mut Emitter<'_>, dst, offset: usize| out.push(Inst::LoadWord { dst, src: ARGS.at(offset as i32) });
-    argument(out, INDICES, offset_of!(Args, indices));
+    load_argument(out, INDICES, offset_of!(Args, indices));
     if cache_use.prefetches_sources {
-        argument(out, LATER_INDICES, offset_of!(Args, ahead));
+        load_argument(out, LATER_INDICES, offset_of!(Args, ahead));
     }
     if cache_use.prefetches_next_block {
-        argument(out, LATER_SOURCE, offset_of!(Args, later_source));
-        argument(out, LATER_DESTINATION, offset_of!(Args, later_destination));
+        load_argument(out, LATER_SOURCE, offset_of!(Args, later_source));
+        load_argument(out, LATER_DESTINATION, offset_of!(Args, later_destination));
     }
-    argument(out, TILES, offset_of!(Args, tiles));
-    argument(out, SOURCE_STRIDE, offset_of!(Args, source_stride));
-    argument(out, DESTINATION_STRIDE, offset_of!(Args, destination_stride));
-    argument(out, ROW, offset_of!(Args, masked_lanes));
+    load_argument(out, TILES, offset_of!(Args, tiles));
+    load_argument(out, SOURCE_STRIDE, offset_of!(Args, source_stride));
+    load_argument(out, DESTINATION_STRIDE, offset_of!(Args, destination_stride));
+    load_argument(out, ROW, offset_of!(Args, masked_lanes));
     if strip.is_masked() {
         out.push(Inst::SetMask { lanes: ROW });
     }
@@ -215,10 +217,10 @@ pub(super) fn lower(out: &mut Emitter<'_>, shape: Shape, strip: &Strip, cache_us
 
     let next_tile = out.here();
     if shape.shares_values {
-        argument(out, VALUES, offset_of!(Args, shared_values));
+        load_argument(out, VALUES, offset_of!(Args, shared_values));
     }
     if shape.start == Start::Scaled {
-        argument(out, BETA, offset_of!(Args, beta));
+        load_argument(out, BETA, offset_of!(Args, beta));
     }
     if cache_use.prefetches_next_block {
         prefetch_next_rows(out, LATER_SOURCE, SOURCE_STRIDE);

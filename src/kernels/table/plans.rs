@@ -67,7 +67,7 @@ fn for_memory(space: &Space<'_>, mut plan: Plan) -> Plan {
         // Sorting more rows than this would scatter their sources beyond the first-level cache.
         plan.mc = 48;
     }
-    // Results that the call itself pushes out of the cache need not be read into it first.
+    // A large C would crowd A and B out of the cache, and need not be read into it first.
     let c_row_bytes = space.signature.columns().saturating_mul(space.column_bytes());
     let is_c_large = c_row_bytes.saturating_mul(space.program.outputs) > space.caches().last / 8;
     if c_row_bytes >= LINE && is_c_large {

@@ -99,21 +99,26 @@ impl<'p> TableWriter<'p> {
         for parts in parts.chunk_by(|a, b| (a.source_block, a.first > 0) == (b.source_block, b.first > 0)) {
             self.first_open_pass = self.table.passes.len();
             if self.plan.kernel == Kernel::Dense {
-                let unshared = self.add_shared(parts);
-                // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
-                self.add_by_length(&unshared, (8 / self.plan.nr).clamp(1, self.plan.mr), Shared::Nothing);
-            } else if let Some(common) = self.common_coefficients(parts) {
-                let (alike, others): (Vec<_>, Vec<_>) = parts.iter().partition(|part| self.follows(part, common));
-                let shared = Shared::Values(self.table.values.len());
-                common.iter().for_each(|&coefficient| self.table.values.push(coefficient, None));
-                self.add_by_length(&alike, self.plan.mr, shared);
-                self.add_by_length(&others, self.plan.mr, Shared::Nothing);
+                self.add_dense_tiles(parts);
             } else {
-                self.add_by_length(parts, self.plan.mr, Shared::Nothing);
+                self.add_looped_tiles(parts);
             }
         }
         self.table.blocks.push(first_pass..self.table.passes.len());
         Ok(())
+    }
+
+    fn add_looped_tiles(&mut self, parts: &[SumPart]) {
+        let Some(common) = self.common_coefficients(parts) else {
+            return self.add_by_length(parts, self.plan.mr, Shared::Nothing);
+        };
+        let (alike, others): (Vec<_>, Vec<_>) = parts.iter().partition(|part| self.follows(part, common));
+        let shared = Shared::Values(self.table.values.len());
+        for &coefficient in common {
+            self.table.values.push(coefficient, None);
+        }
+        self.add_by_length(&alike, self.plan.mr, shared);
+        self.add_by_length(&others, self.plan.mr, Shared::Nothing);
     }
 
     /// Coefficients that most of the parts take theirs from the start of. The parts are sorted by length.
@@ -131,8 +136,8 @@ impl<'p> TableWriter<'p> {
         part.len > 0 && common.starts_with(self.coefficients(part))
     }
 
-    /// Adds tiles of parts with the same sources, and returns those that share theirs with none.
-    fn add_shared(&mut self, parts: &[SumPart]) -> Vec<SumPart> {
+    /// Adds tiles of parts with the same sources, and then those that share theirs with none.
+    fn add_dense_tiles(&mut self, parts: &[SumPart]) {
         let mut tiles = Vec::new();
         for alike in parts.chunk_by(|a, b| a.len > 0 && self.sources(a) == self.sources(b)) {
             tiles.extend(even_chunks(alike, self.plan.mr));
@@ -142,7 +147,8 @@ impl<'p> TableWriter<'p> {
         for tile in tiles {
             if tile.len() > 1 { self.add_tile(tile, Shared::Sources) } else { unshared.push(tile[0]) }
         }
-        unshared
+        // Eight sums in flight hide the latency of a multiply-add; more gain nothing.
+        self.add_by_length(&unshared, (8 / self.plan.nr).clamp(1, self.plan.mr), Shared::Nothing);
     }
 
     /// Adds all the tiles of `rows` equally long parts, and then the rest singly, so that two passes hold them.
